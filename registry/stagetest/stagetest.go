@@ -1,0 +1,221 @@
+// Package stagetest checks that a stage keeps the rules that the cache relies on.
+package stagetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/quench/quench/registry"
+)
+
+// Check runs a stage several times with params, its parameter struct with the
+// inputs set, and fails the test unless
+//
+//   - equal runs give equal bytes, with one thread or several;
+//   - the outputs decode to what was encoded, with the columns declared;
+//   - the inputs are untouched;
+//   - a stage that is not Quick stops when it is cancelled;
+//   - a run that is cancelled at a checkpoint resumes to the same bytes.
+//
+// Start params from [registry.Defaults], and keep the run short. Check returns
+// the number of checkpoints that the stage offered.
+func Check[P any](t testing.TB, stage registry.Stage, params P) (checkpoints int) {
+	t.Helper()
+	if err := stage.Err(); err != nil {
+		t.Fatal(err)
+	}
+	if stage.Params.Go != reflect.TypeFor[P]() {
+		t.Fatalf("%s takes %s, not %T", stage.Use, stage.Params.Go, params)
+	}
+	c := checker{t: t, stage: stage, params: reflect.ValueOf(&params)}
+	c.prepare()
+	inputs := c.encodeInputs(c.params)
+
+	counter := &memory{}
+	want := c.mustRun("the first run", 1, counter)
+	c.compare("a second run", want, c.mustRun("a second run", 1, &memory{}))
+	c.compare("a run on 3 threads", want, c.mustRun("a run on 3 threads", 3, &memory{}))
+	c.checkCancellation()
+	if counter.offers > 0 {
+		for _, offer := range slices.Compact([]int{1, (counter.offers + 1) / 2, counter.offers}) {
+			c.checkResume(offer, want)
+		}
+	}
+	if !reflect.DeepEqual(inputs, c.encodeInputs(c.params)) {
+		t.Errorf("%s changed one of its inputs, which other tasks share", stage.Use)
+	}
+	return counter.offers
+}
+
+type checker struct {
+	t      testing.TB
+	stage  registry.Stage
+	params reflect.Value
+}
+
+type outcome struct {
+	outputs [][]byte
+	notes   registry.Notes
+}
+
+func (c checker) prepare() {
+	c.t.Helper()
+	if defaulter, ok := c.params.Interface().(registry.Defaulter); ok {
+		defaulter.SetDefaults()
+	}
+	if validator, ok := c.params.Interface().(registry.Validator); ok {
+		if err := validator.Validate(); err != nil {
+			c.t.Fatalf("%s refuses these parameters: %v", c.stage.Use, err)
+		}
+	}
+}
+
+func (c checker) run(ctx context.Context, threads int, checkpoints *memory) (outcome, error) {
+	c.t.Helper()
+	checkpoints.t = c.t
+	env := registry.Environment{Threads: threads, Share: threads, Checkpoints: checkpoints}
+	if drawer, ok := c.params.Interface().(registry.Drawer); c.stage.Random && (!ok || drawer.Draws()) {
+		env.Seed = &[32]byte{1}
+	}
+	task := registry.NewTask(ctx, env)
+	artifacts, err := c.stage.Run(task, c.params)
+	result := outcome{notes: task.Notes()}
+	for i, artifact := range artifacts {
+		result.outputs = append(result.outputs, c.checkOutput(c.stage.Ports(c.params)[i], artifact))
+	}
+	return result, err
+}
+
+func (c checker) mustRun(what string, threads int, checkpoints *memory) outcome {
+	c.t.Helper()
+	result, err := c.run(c.t.Context(), threads, checkpoints)
+	if err != nil {
+		c.t.Fatalf("%s failed in %s: %v", c.stage.Use, what, err)
+	}
+	return result
+}
+
+func (c checker) encode(artifact registry.Artifact) []byte {
+	c.t.Helper()
+	var buffer bytes.Buffer
+	if err := artifact.Encode(&buffer); err != nil {
+		c.t.Fatalf("%s: encoding a %s: %v", c.stage.Use, artifact.Kind(), err)
+	}
+	return buffer.Bytes()
+}
+
+func (c checker) checkOutput(port registry.Port, artifact registry.Artifact) []byte {
+	c.t.Helper()
+	encoded := c.encode(artifact)
+	decoded := reflect.New(reflect.TypeOf(artifact).Elem()).Interface().(registry.Artifact)
+	if err := decoded.Decode(bytes.NewReader(encoded)); err != nil || !bytes.Equal(encoded, c.encode(decoded)) {
+		c.t.Errorf("%s: output %s does not decode to what was encoded (error: %v)", c.stage.Use, port.Name, err)
+	}
+	for _, name := range port.Columns {
+		if table, ok := artifact.(*registry.Table); ok && table.Index(name) < 0 {
+			c.t.Errorf("%s: output %s lacks its declared column %s", c.stage.Use, port.Name, name)
+		}
+	}
+	return encoded
+}
+
+func (c checker) compare(what string, want, got outcome) {
+	c.t.Helper()
+	for i, port := range c.stage.Ports(c.params) {
+		if !bytes.Equal(want.outputs[i], got.outputs[i]) {
+			c.t.Errorf("%s: %s gives other bytes for output %s", c.stage.Use, what, port.Name)
+		}
+	}
+	if !reflect.DeepEqual(want.notes, got.notes) {
+		c.t.Errorf("%s: %s gives the notes %v instead of %v", c.stage.Use, what, got.notes, want.notes)
+	}
+}
+
+func (c checker) checkCancellation() {
+	c.t.Helper()
+	ctx, cancel := context.WithCancel(c.t.Context())
+	cancel()
+	_, err := c.run(ctx, 1, &memory{})
+	if !errors.Is(err, context.Canceled) && (err != nil || !c.stage.Quick) {
+		c.t.Errorf("%s must return task.Err() once it is cancelled, and returned %v", c.stage.Use, err)
+	}
+}
+
+func (c checker) checkResume(offer int, want outcome) {
+	c.t.Helper()
+	ctx, cancel := context.WithCancel(c.t.Context())
+	defer cancel()
+	stopped := &memory{stopAt: offer, stop: cancel}
+	if _, err := c.run(ctx, 1, stopped); err != nil && !errors.Is(err, context.Canceled) {
+		c.t.Fatalf("%s failed when cancelled at checkpoint %d: %v", c.stage.Use, offer, err)
+	}
+	resumed := &memory{saved: stopped.saved}
+	c.compare("a run resumed from a checkpoint", want, c.mustRun("a resumed run", 2, resumed))
+	if !resumed.loaded {
+		c.t.Errorf("%s saves checkpoints but does not load them with registry.Resume", c.stage.Use)
+	}
+}
+
+func (c checker) encodeInputs(value reflect.Value) (encoded [][]byte) {
+	c.t.Helper()
+	switch value.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if value.IsNil() {
+			return nil
+		}
+		if value.CanInterface() {
+			if artifact, ok := value.Interface().(registry.Artifact); ok {
+				return [][]byte{c.encode(artifact)}
+			}
+		}
+		return c.encodeInputs(value.Elem())
+	case reflect.Struct:
+		for _, field := range value.Fields() {
+			encoded = append(encoded, c.encodeInputs(field)...)
+		}
+	case reflect.Slice, reflect.Map:
+		if value.Type() == reflect.TypeFor[[]byte]() {
+			return [][]byte{bytes.Clone(value.Bytes())}
+		}
+		for _, element := range value.Seq2() {
+			encoded = append(encoded, c.encodeInputs(element)...)
+		}
+		slices.SortFunc(encoded, bytes.Compare)
+	}
+	return encoded
+}
+
+// memory keeps a checkpoint, and cancels the run at offer number stopAt.
+type memory struct {
+	t              testing.TB
+	offers, stopAt int
+	stop           func()
+	saved          []byte
+	loaded         bool
+}
+
+func (m *memory) Due() bool {
+	if m.offers++; m.offers == m.stopAt {
+		m.stop()
+	}
+	return m.offers == m.stopAt
+}
+
+func (m *memory) Save(write func(io.Writer) error) error {
+	var buffer bytes.Buffer
+	err := write(&buffer)
+	m.saved = buffer.Bytes()
+	return err
+}
+
+func (m *memory) Load(read func(io.Reader) error) bool {
+	m.loaded = m.saved != nil && read(bytes.NewReader(m.saved)) == nil
+	return m.loaded
+}
+
+func (m *memory) Path() (string, error) { return m.t.TempDir() + "/checkpoint", nil }

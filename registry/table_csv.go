@@ -1,0 +1,137 @@
+package registry
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// A stored table's header keeps what CSV cannot: "name:flags", where the flags
+// are t for text and a for axis. A plain column of numbers has no flags.
+
+// Encode implements [Artifact]. It refuses a NaN, a repeated name and columns
+// of unequal length.
+func (t *Table) Encode(w io.Writer) error {
+	if err := t.check(); err != nil {
+		return err
+	}
+	header := t.Names()
+	for i, column := range t.Columns {
+		flags := ""
+		if column.IsText() {
+			flags += "t"
+		}
+		if column.Axis {
+			flags += "a"
+		}
+		if flags != "" || strings.Contains(column.Name, ":") {
+			header[i] += ":" + flags
+		}
+	}
+	return t.writeCSV(w, header)
+}
+
+func (t *Table) check() error {
+	for i, column := range t.Columns {
+		switch {
+		case column.Name == "":
+			return fmt.Errorf("column %d has no name", i+1)
+		case t.Index(column.Name) != i:
+			return fmt.Errorf("two columns are named %q", column.Name)
+		case column.Len() != t.Len():
+			return fmt.Errorf("column %q has %d rows and %q has %d", column.Name, column.Len(), t.Columns[0].Name, t.Len())
+		}
+		for row, x := range column.Numbers {
+			if math.IsNaN(x) && !IsEmpty(x) {
+				return fmt.Errorf("column %q is NaN in row %d", column.Name, row+1)
+			}
+		}
+	}
+	return nil
+}
+
+// WriteCSV writes the table with a plain header, and numbers that read back exactly.
+func (t *Table) WriteCSV(w io.Writer) error { return t.writeCSV(w, t.Names()) }
+
+func (t *Table) writeCSV(w io.Writer, header []string) error {
+	if len(header) == 0 {
+		return nil
+	}
+	writer := csv.NewWriter(w)
+	err := writer.Write(header)
+	record := header
+	for row := 0; row < t.Len() && err == nil; row++ {
+		for i, column := range t.Columns {
+			record[i] = column.At(row).String()
+		}
+		if len(record) == 1 && record[0] == "" {
+			// encoding/csv would write a blank line, which readers skip.
+			writer.Flush()
+			_, err = io.WriteString(w, "\"\"\n")
+		} else {
+			err = writer.Write(record)
+		}
+	}
+	writer.Flush()
+	if err != nil {
+		return err
+	}
+	return writer.Error()
+}
+
+// Decode implements [Artifact].
+func (t *Table) Decode(r io.Reader) error {
+	reader := csv.NewReader(r)
+	reader.ReuseRecord = true
+	for header := true; ; header = false {
+		record, err := reader.Read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case header:
+			t.decodeHeader(record)
+		default:
+			if err := t.decodeRow(record); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (t *Table) decodeHeader(record []string) {
+	t.Columns = make([]Column, len(record))
+	for i, name := range record {
+		flags := ""
+		if colon := strings.LastIndexByte(name, ':'); colon >= 0 {
+			name, flags = name[:colon], name[colon+1:]
+		}
+		t.Columns[i] = Column{Name: name, Axis: strings.Contains(flags, "a")}
+		if strings.Contains(flags, "t") {
+			t.Columns[i].Texts = []string{}
+		}
+	}
+}
+
+func (t *Table) decodeRow(record []string) error {
+	for i, cell := range record {
+		switch column := &t.Columns[i]; {
+		case column.IsText():
+			column.Texts = append(column.Texts, cell)
+		case cell == "":
+			column.Numbers = append(column.Numbers, Empty())
+		default:
+			x, err := strconv.ParseFloat(cell, 64)
+			if err != nil {
+				return err
+			}
+			column.Numbers = append(column.Numbers, x)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+)
+
+// Environment is what a task gets from whoever runs it. The zero value is one
+// thread, no random numbers, no progress reports and no checkpoints.
+type Environment struct {
+	// Seed is nil for a task that is not random.
+	Seed *[32]byte
+	// Coordinates is set for an External stage.
+	Coordinates []Coordinate
+	// Threads bounds the threads of Task.Parallel.
+	Threads int
+	// Share bounds the cores of Task.ReserveCores.
+	Share int
+	// Cores lends the cores beyond the first. If it is nil, they are all free.
+	Cores Cores
+	// Progress receives fractions from 0 to 1.
+	Progress    func(fraction float64)
+	Checkpoints Checkpoints
+}
+
+// Claim is a statement that a task tested, for the report.
+type Claim struct {
+	Text  string `json:"claim"`
+	Holds bool   `json:"holds"`
+}
+
+// Notes is what a task says beside its outputs. It is stored with them.
+type Notes struct {
+	Warnings []string
+	Claims   []Claim
+}
+
+// Task is one run of a stage at one point of the sweep. It is a context, and
+// its methods are safe for concurrent use.
+type Task struct {
+	context.Context
+	env Environment
+
+	mu       sync.Mutex
+	notes    Notes
+	reserved int
+}
+
+// NewTask returns a task, for calling a stage's function without a study.
+func NewTask(ctx context.Context, env Environment) *Task { return &Task{Context: ctx, env: env} }
+
+// Seed returns the task's random stream. It panics in a stage that is not
+// declared Random, whose key would not hold the seed.
+func (t *Task) Seed() [32]byte {
+	if t.env.Seed == nil {
+		panic("this stage draws random numbers, so its Spec must set Random")
+	}
+	return *t.env.Seed
+}
+
+// Source returns a substream's generator, whose state can go into a
+// checkpoint. Give chain k substream k, so that more chains keep the earlier ones.
+func (t *Task) Source(substream int) *rand.ChaCha8 {
+	seed := t.Seed()
+	return rand.NewChaCha8(sha256.Sum256(binary.LittleEndian.AppendUint64(seed[:], uint64(substream))))
+}
+
+// Rand returns random numbers from [Task.Source].
+func (t *Task) Rand(substream int) *rand.Rand { return rand.New(t.Source(substream)) }
+
+// Coordinates returns the place of an External stage's task in the sweep.
+func (t *Task) Coordinates() []Coordinate { return t.env.Coordinates }
+
+// Progress reports the fraction of the task that is done.
+func (t *Task) Progress(fraction float64) {
+	if t.env.Progress != nil {
+		t.env.Progress(fraction)
+	}
+}
+
+const maxWarnings = 100
+
+// Warn adds a warning, which the log and the report show whenever the result
+// is used. A repeated one counts once, and a task keeps its first hundred.
+func (t *Task) Warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.notes.Warnings) < maxWarnings && !slices.Contains(t.notes.Warnings, warning) {
+		t.notes.Warnings = append(t.notes.Warnings, warning)
+	}
+}
+
+// Claim records a verdict for the report. A stage whose claim does not hold
+// also returns an error that says why.
+func (t *Task) Claim(text string, holds bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.notes.Claims = append(t.notes.Claims, Claim{Text: text, Holds: holds})
+}
+
+// Notes returns the warnings and claims so far.
+func (t *Task) Notes() Notes {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return Notes{Warnings: slices.Clone(t.notes.Warnings), Claims: slices.Clone(t.notes.Claims)}
+}

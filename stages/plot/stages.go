@@ -1,0 +1,9 @@
+// Package plot holds the plot.* stages.
+package plot
+
+import "github.com/quench/quench/registry"
+
+// Stages returns the stages of this package.
+func Stages() []registry.Stage {
+	return []registry.Stage{}
+}

@@ -1,0 +1,9 @@
+// Package sk holds the sk.* stages.
+package sk
+
+import "github.com/quench/quench/registry"
+
+// Stages returns the stages of this package.
+func Stages() []registry.Stage {
+	return []registry.Stage{}
+}

@@ -1,0 +1,34 @@
+// Package stages gathers quench's built-in stages.
+package stages
+
+import (
+	"embed"
+	"slices"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/data"
+	"github.com/quench/quench/stages/disorder"
+	"github.com/quench/quench/stages/exec"
+	"github.com/quench/quench/stages/fit"
+	"github.com/quench/quench/stages/langevin"
+	"github.com/quench/quench/stages/plot"
+	"github.com/quench/quench/stages/replica"
+	"github.com/quench/quench/stages/sk"
+	"github.com/quench/quench/stages/spiked"
+	"github.com/quench/quench/stages/table"
+)
+
+//go:embed *
+var source embed.FS
+
+// Builtin returns the built-in stages, with the source that identifies them.
+func Builtin() registry.Plugin {
+	return registry.Plugin{
+		ImportPath: "github.com/quench/quench/stages",
+		Source:     source,
+		Stages: slices.Concat(
+			data.Stages(), disorder.Stages(), exec.Stages(), fit.Stages(), langevin.Stages(),
+			plot.Stages(), replica.Stages(), sk.Stages(), spiked.Stages(), table.Stages(),
+		),
+	}
+}
