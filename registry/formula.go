@@ -108,6 +108,14 @@ func (f Formula) Variables() []string {
 	})
 }
 
+// Uses reports whether the formula names a variable, which may be pi or e.
+func (f Formula) Uses(variable string) bool { return f.root != nil && f.root.uses(variable) }
+
+func (n *node) uses(variable string) bool {
+	return n.kind == variableNode && n.name == variable ||
+		slices.ContainsFunc(n.args, func(arg *node) bool { return arg.uses(variable) })
+}
+
 // References lists the @references, without the @.
 func (f Formula) References() []string { return f.root.collect(referenceNode, nil) }
 
