@@ -1,0 +1,144 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quench/quench/registry"
+)
+
+// maxJoinedRows stops a join on the wrong key before it fills the memory.
+const maxJoinedRows = 50_000_000
+
+type joinParams struct {
+	Left  *registry.Table `param:"left" doc:"The table whose order of rows is kept."`
+	Right *registry.Table `param:"right" doc:"The table to match with it."`
+	On    []string        `param:"on" optional:"true" doc:"The columns that must be equal. Leave it out when one side has a single row, which then goes with every row of the other."`
+}
+
+type joinOutputs struct {
+	Table *registry.Table `output:"table" doc:"A row for each matching pair. A column x that both sides have becomes x_left and x_right, and its errors x_left_err and x_right_err."`
+}
+
+func joinStage() registry.Stage {
+	return registry.Define(registry.Spec{
+		Use:   "table.join",
+		Doc:   "Puts the matching rows of two tables side by side. Rows without a partner are left out, with a warning.",
+		Quick: true,
+	}, join)
+}
+
+func (p joinParams) Validate() error { return validateKeys("on", p.On) }
+
+func join(task *registry.Task, p joinParams) (joinOutputs, error) {
+	if len(p.On) == 0 && p.Left.Len() != 1 && p.Right.Len() != 1 {
+		return joinOutputs{}, fmt.Errorf("left has %d rows and right has %d, so `on` must name the columns to match; %s",
+			p.Left.Len(), p.Right.Len(), p.describeClashes())
+	}
+	leftRows, rightRows, err := p.match(task)
+	if err != nil {
+		return joinOutputs{}, err
+	}
+	result := &registry.Table{}
+	for _, column := range p.Left.Columns {
+		if slices.Contains(p.On, column.Name) {
+			column.Axis = column.Axis || p.Right.Columns[p.Right.Index(column.Name)].Axis
+		} else {
+			column.Name = p.rename(column.Name, "_left")
+		}
+		result.Columns = append(result.Columns, column.Select(leftRows))
+	}
+	for _, column := range p.Right.Columns {
+		if !slices.Contains(p.On, column.Name) {
+			column.Name = p.rename(column.Name, "_right")
+			result.Columns = append(result.Columns, column.Select(rightRows))
+		}
+	}
+	for i, name := range result.Names() {
+		if result.Index(name) != i {
+			return joinOutputs{}, fmt.Errorf("renaming the columns that both sides have gives a second %q: join tables that do not have it yet", name)
+		}
+	}
+	return joinOutputs{Table: result}, nil
+}
+
+// match returns the rows of each matching pair.
+func (p joinParams) match(task *registry.Task) (leftRows, rightRows []int, err error) {
+	leftKeys, err := keyColumns(p.Left, p.On)
+	if err != nil {
+		return nil, nil, fmt.Errorf("on, in left: %w", err)
+	}
+	rightKeys, err := keyColumns(p.Right, p.On)
+	if err != nil {
+		return nil, nil, fmt.Errorf("on, in right: %w", err)
+	}
+	rowsByKey := map[string][]int{}
+	for row := range p.Right.Len() {
+		if !hasEmptyCell(row, rightKeys) {
+			key := rowKey(rightKeys, row)
+			rowsByKey[key] = append(rowsByKey[key], row)
+		}
+	}
+	partners, pairs := make([][]int, p.Left.Len()), 0
+	for row := range partners {
+		partners[row] = rowsByKey[rowKey(leftKeys, row)]
+		pairs += len(partners[row])
+	}
+	if pairs > maxJoinedRows {
+		return nil, nil, fmt.Errorf("the join would have %d rows, and the limit is %d: add a column to `on`; %s",
+			pairs, maxJoinedRows, p.describeClashes())
+	}
+	leftUsed, rightUsed, crossed := make([]bool, p.Left.Len()), make([]bool, p.Right.Len()), false
+	for row, others := range partners {
+		if len(others) > 1 && rightUsed[others[0]] && !crossed {
+			crossed = true
+			task.Warn("several rows of each side have %s, so every one is paired with every other; %s",
+				describeRow(leftKeys, row), p.describeClashes())
+		}
+		for _, other := range others {
+			leftRows, rightRows = append(leftRows, row), append(rightRows, other)
+			leftUsed[row], rightUsed[other] = true, true
+		}
+	}
+	warnOfUnmatched(task, "left", leftKeys, leftUsed)
+	warnOfUnmatched(task, "right", rightKeys, rightUsed)
+	return leftRows, rightRows, nil
+}
+
+func warnOfUnmatched(task *registry.Task, side string, keys []registry.Column, used []bool) {
+	first := slices.Index(used, false)
+	if first < 0 {
+		return
+	}
+	example := ""
+	if len(keys) > 0 {
+		example = ", such as " + describeRow(keys, first)
+	}
+	rows := len(used)
+	unmatched := len(slices.DeleteFunc(used, func(isUsed bool) bool { return isUsed }))
+	task.Warn("%d of the %d rows of %s have no partner and are left out%s", unmatched, rows, side, example)
+}
+
+func (p joinParams) clashes(name string) bool {
+	return p.Left.Index(name) >= 0 && p.Right.Index(name) >= 0 && !slices.Contains(p.On, name)
+}
+
+func (p joinParams) describeClashes() string {
+	names := slices.DeleteFunc(p.Left.Names(), func(name string) bool { return !p.clashes(name) })
+	if len(names) == 0 {
+		return "the sides share no further column"
+	}
+	return "both sides have " + strings.Join(names, ", ")
+}
+
+// rename keeps an error's name in step with its value's, even if only one side has the error.
+func (p joinParams) rename(name, side string) string {
+	if value, isErr := strings.CutSuffix(name, errSuffix); isErr && (p.clashes(value) || p.clashes(name)) {
+		return value + side + errSuffix
+	}
+	if p.clashes(name) {
+		return name + side
+	}
+	return name
+}
