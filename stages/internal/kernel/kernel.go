@@ -1,0 +1,109 @@
+// Package kernel is the vector arithmetic of the samplers: the product of a
+// batch of chains with a packed symmetric matrix, and passes over one vector.
+//
+// Every result has the same bits for any instruction set, batch and number of
+// threads, because clusters mix processors and share a cache. An element of a
+// product is one chain of fused multiply-adds in ascending order; everything
+// else is unfused, and sums in a fixed order. Go may fuse x*y+z, so callers
+// that want the same promise write T(x*y)+z.
+//
+// Package isa chooses the instruction set.
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/quench/quench/stages/internal/isa"
+)
+
+// Float is a working precision.
+type Float interface{ float32 | float64 }
+
+// Kernel is the arithmetic of one precision on one instruction set. It is safe
+// for concurrent use.
+type Kernel[T Float] struct {
+	// panelBytes is the width of a panel of the packed matrix, and of a tile.
+	panelBytes int
+	// tile sets the first columns of up to tileChains rows of dst to their
+	// start plus the sum over k < depth of src[row][k] panel[k]. The start is
+	// dst if add is set, and else zero. Rows are stride elements apart.
+	tile func(dst, src, panel []T, stride, chains, depth int, add bool)
+
+	// These take a whole number of lines.
+	combine func(dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T)
+	tanh    func(dst, src []T)
+	dot     func(x, y []T) T
+}
+
+// New returns the kernel that [isa.Choose] picks, or its error.
+func New[T Float]() (*Kernel[T], error) {
+	set, err := isa.Choose()
+	if err != nil {
+		return nil, err
+	}
+	k := &Kernel[T]{
+		panelBytes: portablePanel * sizeOf[T](),
+		tile:       tilePortable[T],
+		combine:    combinePortable[T],
+		tanh:       tanhPortable[T],
+		dot:        dotPortable[T],
+	}
+	switch k := any(k).(type) {
+	case *Kernel[float32]:
+		accelerate32(k, set)
+	case *Kernel[float64]:
+		accelerate64(k, set)
+	}
+	return k, nil
+}
+
+// lineBytes is a cache line, and the widest vector.
+const lineBytes = 64
+
+func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// wholeLines rounds a length down to whole lines.
+func wholeLines[T Float](length int) int { return length &^ (lineBytes/sizeOf[T]() - 1) }
+
+// Term is a vector with a coefficient.
+type Term[T Float] struct {
+	Scale  T
+	Vector []T
+}
+
+// Combine sets dst to the sum of one to four terms, from left to right. dst
+// may be one of their vectors.
+func (k *Kernel[T]) Combine(dst []T, terms ...Term[T]) {
+	n := len(dst)
+	unused := Term[T]{0, terms[0].Vector}
+	t := [4]Term[T]{unused, unused, unused, unused}
+	copy(t[:len(terms)], terms)
+	x0, x1, x2, x3 := t[0].Vector[:n], t[1].Vector[:n], t[2].Vector[:n], t[3].Vector[:n]
+	whole := wholeLines[T](n)
+	k.combine(dst[:whole], x0, x1, x2, x3, t[0].Scale, t[1].Scale, t[2].Scale, t[3].Scale)
+	if whole < n {
+		combinePortable(dst[whole:], x0[whole:], x1[whole:], x2[whole:], x3[whole:], t[0].Scale, t[1].Scale, t[2].Scale, t[3].Scale)
+	}
+}
+
+// Tanh sets dst to the tanh of src, which may be dst, to within three units in
+// the last place. The result never leaves [-1, 1], and NaN stays NaN.
+func (k *Kernel[T]) Tanh(dst, src []T) {
+	src = src[:len(dst)]
+	whole := wholeLines[T](len(dst))
+	k.tanh(dst[:whole], src)
+	if whole < len(dst) {
+		tanhPortable(dst[whole:], src[whole:])
+	}
+}
+
+// Dot returns the inner product of x and y.
+func (k *Kernel[T]) Dot(x, y []T) T {
+	y = y[:len(x)]
+	whole := wholeLines[T](len(x))
+	sum := k.dot(x[:whole], y)
+	for i := whole; i < len(x); i++ {
+		sum += T(x[i] * y[i])
+	}
+	return sum
+}

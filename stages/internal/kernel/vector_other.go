@@ -1,0 +1,7 @@
+package kernel
+
+import "github.com/quench/quench/stages/internal/isa"
+
+func accelerate32(*Kernel[float32], isa.Set) {}
+
+func accelerate64(*Kernel[float64], isa.Set) {}
