@@ -26,8 +26,9 @@ type Kernel[T Float] struct {
 	panelBytes int
 	// tile sets the first columns of up to tileChains rows of dst to their
 	// start plus the sum over k < depth of src[row][k] panel[k]. The start is
-	// dst if add is set, and else zero. Rows are stride elements apart.
-	tile func(dst, src, panel []T, stride, chains, depth int, add bool)
+	// dst if add is set, and else zero. Rows are stride elements apart. On the
+	// way it may prefetch aheadBytes for each k, from the start of ahead.
+	tile func(dst, src, panel, ahead []T, stride, chains, depth int, add bool)
 
 	// These take a whole number of lines.
 	combine func(dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T)
@@ -86,8 +87,8 @@ func (k *Kernel[T]) Combine(dst []T, terms ...Term[T]) {
 	}
 }
 
-// Tanh sets dst to the tanh of src, which may be dst, to within three units in
-// the last place. The result never leaves [-1, 1], and NaN stays NaN.
+// Tanh sets dst to the tanh of src, which may be dst, with a relative error
+// below 3 epsilon. The result never leaves [-1, 1], and NaN stays NaN.
 func (k *Kernel[T]) Tanh(dst, src []T) {
 	src = src[:len(dst)]
 	whole := wholeLines[T](len(dst))

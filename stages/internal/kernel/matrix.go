@@ -13,6 +13,8 @@ const (
 	// passDepth is how many rows of a strip stay in the second cache while all
 	// chains go by.
 	passDepth = 512
+	// aheadBytes is how much a tile prefetches for each row that it multiplies.
+	aheadBytes = 16
 	// parallelWork is the number of multiply-adds that repays waking a thread.
 	parallelWork = 1 << 21
 )
@@ -109,17 +111,32 @@ func (a *Matrix[T]) multiply(dst, src Batch[T], columns, rows span, add bool) {
 	if dst.N != a.N || src.N != a.N || dst.Chains != src.Chains || !columns.within(a.N) || !rows.within(a.N) {
 		panic("kernel: the shapes of a product disagree")
 	}
-	strip, stride := stripBytes/sizeOf[T](), src.stride
+	strip := stripBytes / sizeOf[T]()
 	for left := columns.first; left < columns.end; left += strip {
-		right := min(left+strip, columns.end)
 		for top := rows.first; top < rows.end; top += passDepth {
-			depth := min(passDepth, rows.end-top)
-			for chain := 0; chain < src.Chains; chain += tileChains {
-				for column := left; column < right; column += a.width {
-					a.tile(dst.data[chain*stride+column:], src.data[chain*stride+top:], a.panels[column*a.N+top*a.width:],
-						stride, min(tileChains, src.Chains-chain), depth, add || top > rows.first)
-				}
-			}
+			a.pass(dst, src, span{left, min(left+strip, columns.end)}, span{top, min(top+passDepth, rows.end)}, add || top > rows.first)
 		}
+	}
+}
+
+// pass takes all chains past one piece of a strip. Meanwhile the tiles fetch
+// the next piece, which the first chains would otherwise wait for.
+func (a *Matrix[T]) pass(dst, src Batch[T], columns, rows span, add bool) {
+	depth, stride := rows.end-rows.first, src.stride
+	next := depth * a.width
+	if rows.end == a.N {
+		next += (stripBytes/sizeOf[T]() - a.width) * a.N
+	}
+	for chain, fetched := 0, 0; chain < src.Chains; chain += tileChains {
+		for column := columns.first; column < columns.end; column += a.width {
+			panel := a.panels[column*a.N+rows.first*a.width:]
+			ahead := panel
+			if src.Chains > tileChains && fetched < depth*a.width && next+fetched < len(panel) {
+				ahead = panel[next+fetched:]
+			}
+			a.tile(dst.data[chain*stride+column:], src.data[chain*stride+rows.first:], panel, ahead,
+				stride, min(tileChains, src.Chains-chain), depth, add)
+		}
+		fetched += depth * aheadBytes / sizeOf[T]()
 	}
 }

@@ -6,7 +6,7 @@ import "math"
 
 const portablePanel = 4
 
-func tilePortable[T Float](dst, src, panel []T, stride, chains, depth int, add bool) {
+func tilePortable[T Float](dst, src, panel, _ []T, stride, chains, depth int, add bool) {
 	for chain := range chains {
 		out := dst[chain*stride:][:portablePanel]
 		if !add {

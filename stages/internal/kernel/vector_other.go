@@ -1,3 +1,5 @@
+//go:build !amd64
+
 package kernel
 
 import "github.com/quench/quench/stages/internal/isa"

@@ -1,3 +1,5 @@
+//go:build !amd64
+
 package random
 
 import "github.com/quench/quench/stages/internal/isa"
