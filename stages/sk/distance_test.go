@@ -1,0 +1,78 @@
+package sk
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/registry/stagetest"
+)
+
+func measureDistance(t *testing.T, a, b *registry.Array, method string) *registry.Table {
+	return succeed(runDistance(taskWithSeed(t, 0), distanceParams{A: a, B: b, Method: method})).Table
+}
+
+func TestDistancesKeepTheContract(t *testing.T) {
+	stagetest.Check(t, distanceStage, distanceParams{A: coinFlips(1, 70, 1), B: coinFlips(1, 70, 2), Method: "paired"})
+	stagetest.Check(t, distanceStage, distanceParams{A: coinFlips(60, 70, 1), B: coinFlips(45, 70, 2), Method: "transport"})
+	stagetest.Check(t, exactDistanceStage, exactDistanceParams{Couplings: gaussianInstance(7, 1), Other: gaussianInstance(7, 2), Beta: 1})
+	stagetest.Check(t, exactDistanceStage, exactDistanceParams{Couplings: gaussianInstance(7, 1), Beta: 1})
+}
+
+func TestDistancesByHand(t *testing.T) {
+	a, b := arrayOf(2, 1, 1, -1, -1), arrayOf(2, -1, -1, 1, -1)
+	paired := measureDistance(t, a, b, "paired") // the squares are 4 and 2
+	wantWithin(t, "paired w2", firstCell(paired, "w2"), math.Sqrt(3), 1e-15)
+	wantWithin(t, "its error", firstCell(paired, "w2_err"), 1/(2*math.Sqrt(3)), 1e-15)
+	wantWithin(t, "transport", firstCell(measureDistance(t, a, b, "transport"), "w2_squared"), 1, 1e-15)
+	// A sixth of the mass has to cross from one corner to the other.
+	wantWithin(t, "unequal sets", firstCell(measureDistance(t, a, arrayOf(2, 1, 1, -1, -1, 1, 1), "transport"), "w2_squared"), 4.0/6, 1e-15)
+	same := measureDistance(t, a, arrayOf(2, -1, -1, 1, 1), "transport")
+	wantWithin(t, "a set from itself, with its error", firstCell(same, "w2")+firstCell(same, "w2_err"), 0, 0)
+}
+
+// Halving every value halves the distance, and takes the path for means.
+func TestTransportOfMeansAgreesWithThatOfSpins(t *testing.T) {
+	for _, n := range []int{4, 100} {
+		a, b := coinFlips(80, n, 1), coinFlips(53, n, 2)
+		want := firstCell(measureDistance(t, a, b, "transport"), "w2") / 2
+		floats.Scale(0.5, a.Data)
+		floats.Scale(0.5, b.Data)
+		wantWithin(t, "w2", firstCell(measureDistance(t, a, b, "transport"), "w2"), want, 1e-13)
+	}
+}
+
+func TestTransportErrorMatchesTheSpreadOfRepeats(t *testing.T) {
+	const repeats = 100
+	var values, errs []float64
+	for repeat := range repeats {
+		biased := succeed(Round(taskWithSeed(t, repeat), arrayOf(8, slices.Repeat([]float64{0.5}, 8*150)...), nil))
+		table := measureDistance(t, coinFlips(200, 8, uint64(repeat)), biased, "transport")
+		values, errs = append(values, firstCell(table, "w2")), append(errs, firstCell(table, "w2_err"))
+	}
+	wantWithin(t, "the stated error over the spread", stat.Mean(errs, nil)/stat.StdDev(values, nil), 1, 4/math.Sqrt(2*repeats))
+}
+
+// Along a chain the bonds x_i x_(i+1) are independent, and the end's flips at the price of one spin.
+func TestExactDistanceOnAChain(t *testing.T) {
+	for _, n := range []int{2, 6, 9} {
+		a, other := registry.NewCouplings(n), registry.NewCouplings(n)
+		for i := 1; i < n; i++ {
+			a.Set(i, i-1, 0.8)
+			other.Set(i, i-1, 0.4)
+		}
+		other.Set(1, 0, -0.1)
+		want := 4 / float64(n) * (math.Tanh(0.8) + math.Tanh(0.2)) / 2
+		wantWithin(t, "W2^2", succeed(ExactDistance(taskWithSeed(t, 0), a, 1, other, 2)), want, 1e-12)
+	}
+}
+
+func TestExactDistanceAgreesWithLargeSamples(t *testing.T) {
+	a, other := gaussianInstance(5, 1), gaussianInstance(5, 2)
+	sampled := measureDistance(t, succeed(Exact(taskWithSeed(t, 1), a, nil, 1, 40000)).Spins, succeed(Exact(taskWithSeed(t, 2), other, nil, 2, 40000)).Spins, "transport")
+	wantWithin(t, "W2^2", succeed(ExactDistance(taskWithSeed(t, 0), a, 1, other, 2)), firstCell(sampled, "w2_squared"), 4*firstCell(sampled, "w2_squared_err"))
+}

@@ -1,0 +1,76 @@
+package sk
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/registry/stagetest"
+)
+
+func observeSpins(t testing.TB, a *registry.Couplings, spins *registry.Array) observeOutputs {
+	return succeed(runObserve(taskWithSeed(t, 0), observeParams{Couplings: a, Spins: spins, Precision: "float64"}))
+}
+
+func TestObserveMatchesPlainSums(t *testing.T) {
+	const chains = 150
+	for _, n := range []int{1, 5, 64, 131} { // the small sizes repeat states
+		a, spins := gaussianInstance(n, 1), coinFlips(chains, n, 2)
+		stagetest.Check(t, observeStage, observeParams{Couplings: a, Spins: spins, Precision: "float32"})
+		energies, squares, counts := make([]float64, chains), make([]float64, chains), map[float64]float64{}
+		for k := range chains {
+			x := spins.Row(k)
+			for i := range n {
+				energies[k] -= x[i] * floats.Dot(a.LowerRow(i)[:i], x[:i]) / float64(n)
+			}
+			for l := range k {
+				q := floats.Dot(x, spins.Row(l)) / float64(n)
+				counts[q]++
+				squares[k] += float64(n) * q * q
+				squares[l] += float64(n) * q * q
+			}
+		}
+		leftOut := make([]float64, chains)
+		for k := range leftOut {
+			leftOut[k] = (floats.Sum(squares) - 2*squares[k]) / ((chains - 1) * (chains - 2))
+		}
+		got := observeSpins(t, a, spins)
+		for name, want := range map[string]float64{
+			"energy": stat.Mean(energies, nil), "energy_err": stat.StdDev(energies, nil) / math.Sqrt(chains), "energy_min": slices.Min(energies),
+			"susceptibility":     floats.Sum(squares) / (chains * (chains - 1)),
+			"susceptibility_err": math.Sqrt((chains - 1) * stat.PopVariance(leftOut, nil)),
+		} {
+			wantWithin(t, name, firstCell(got.Table, name), want, 1e-12)
+		}
+		seen := map[float64]float64{}
+		for row, count := range succeed(got.Overlaps.Numbers("count")) {
+			if count > 0 {
+				seen[succeed(got.Overlaps.Numbers("overlap"))[row]] = count
+			}
+		}
+		if !maps.Equal(seen, counts) {
+			t.Errorf("n = %d: the histogram is %v, want %v", n, seen, counts)
+		}
+	}
+}
+
+func TestObserveOneChainLeavesCellsEmpty(t *testing.T) {
+	p := observeParams{Couplings: gaussianInstance(9, 1), Spins: coinFlips(1, 9, 1), Precision: "float64"}
+	stagetest.Check(t, observeStage, p)
+	got := observeSpins(t, p.Couplings, p.Spins)
+	if !registry.IsEmpty(firstCell(got.Table, "energy_err")) || !registry.IsEmpty(firstCell(got.Table, "susceptibility")) || got.Overlaps.Len() != 0 {
+		t.Errorf("one chain gave %v and %v", got.Table, got.Overlaps)
+	}
+}
+
+func BenchmarkObserve(b *testing.B) {
+	a, spins := gaussianInstance(1000, 1), coinFlips(8000, 1000, 1)
+	for b.Loop() {
+		observeSpins(b, a, spins)
+	}
+}
