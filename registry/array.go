@@ -124,7 +124,7 @@ func readNPY(r io.Reader, allocate func(rows, cols int), row func(int) []float64
 		return err
 	}
 	layout := file.Header.Descr
-	if layout.Type != "<f8" || layout.Fortran || len(layout.Shape) != 2 {
+	if strings.Trim(layout.Type, "'") != "<f8" || layout.Fortran || len(layout.Shape) != 2 {
 		return fmt.Errorf("not a float64 matrix in row-major order: %v", file.Header)
 	}
 	allocate(layout.Shape[0], layout.Shape[1])
