@@ -6,11 +6,16 @@ import "github.com/quench/quench/registry"
 // Stages returns the stages of this package.
 func Stages() []registry.Stage {
 	return []registry.Stage{
+		ampStage,
 		distanceStage,
-		exactStage,
 		exactDistanceStage,
+		exactStage,
+		localizeGradedStage,
+		localizeStage,
 		observeStage,
 		roundStage,
+		stateEvolutionStage,
+		tapNGDStage,
 		tiltStage,
 	}
 }

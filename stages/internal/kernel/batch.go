@@ -45,6 +45,9 @@ func (b Batch[T]) Slice(first, end int) Batch[T] {
 // Clear sets every chain to zero.
 func (b Batch[T]) Clear() { clear(b.data) }
 
+// CopyFrom copies a batch of the same shape.
+func (b Batch[T]) CopyFrom(src Batch[T]) { copy(b.data, src.data) }
+
 // Convert copies src into dst, rounding if dst has the lower precision.
 func Convert[To, From Float](dst []To, src []From) {
 	for i, value := range src[:len(dst)] {

@@ -36,12 +36,10 @@ type Kernel[T Float] struct {
 	dot     func(x, y []T) T
 }
 
-// New returns the kernel that [isa.Choose] picks, or its error.
+// New returns the kernel that [isa.Choose] picks. With Choose's error it
+// returns the portable one.
 func New[T Float]() (*Kernel[T], error) {
 	set, err := isa.Choose()
-	if err != nil {
-		return nil, err
-	}
 	k := &Kernel[T]{
 		panelBytes: portablePanel * sizeOf[T](),
 		tile:       tilePortable[T],
@@ -55,7 +53,7 @@ func New[T Float]() (*Kernel[T], error) {
 	case *Kernel[float64]:
 		accelerate64(k, set)
 	}
-	return k, nil
+	return k, err
 }
 
 // lineBytes is a cache line, and the widest vector.

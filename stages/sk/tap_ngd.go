@@ -1,0 +1,77 @@
+package sk
+
+import (
+	"fmt"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/kernel"
+	"github.com/quench/quench/stages/internal/localization"
+)
+
+var tapNGDStage = registry.Define(registry.Spec{
+	Use: "sk.tap_ngd",
+	Doc: "Refines an estimate of the tilted mean by natural gradient descent on the TAP free energy. With m = tanh z " +
+		"and q = q*(beta, t), it repeats z -= eta (z - y - beta Am + beta^2 (1 - q) m).",
+}, runTAPNGD)
+
+// Descent holds the parameters of natural gradient descent.
+type Descent struct {
+	Eta           *float64 `param:"eta" above:"0" max:"1e6" auto:"0.5 up to beta = 0.9, then 1.8/(1 + beta)^2" doc:"The step of descent, which diverges from 2/(1 + beta)^2 on."`
+	NGDIterations int      `param:"k_ngd" default:"2" min:"0" max:"1000000" doc:"The number of steps of descent."`
+}
+
+func (d Descent) at(beta float64) localization.Descent {
+	return localization.Descent{Beta: beta, Eta: *d.Eta, Iterations: d.NGDIterations}
+}
+
+type tapNGDParams struct {
+	MeanField
+	Field *registry.Array `param:"field" doc:"The field y, one row per chain."`
+	Start *registry.Array `param:"start" doc:"The first z, one row per chain: the state of sk.amp, not its mean."`
+	T     float64         `param:"t" min:"0" max:"1e12" doc:"The time of localization that the field belongs to."`
+	Descent
+}
+
+type tapNGDOutputs struct {
+	Mean  *registry.Array `output:"mean" doc:"The estimate tanh z, one row per chain."`
+	State *registry.Array `output:"state" doc:"The last z."`
+	Trace *registry.Table `output:"trace" columns:"iteration,free_energy,gradient" doc:"The TAP free energy (not divided by n) and the root mean square of its gradient's entries, averaged over chains, at iteration 0 and after each."`
+}
+
+func (p *tapNGDParams) SetDefaults() { fillDefault(&p.Eta, p.safeEta()) }
+
+func (p tapNGDParams) Memory(inputs map[string]registry.Size) int64 {
+	return p.memory(inputs, inputs["field"].Rows, p.NGDIterations)
+}
+
+func runTAPNGD(task *registry.Task, p tapNGDParams) (tapNGDOutputs, error) {
+	if err := requireVectors("field", p.Field, p.Couplings.N); err != nil {
+		return tapNGDOutputs{}, err
+	}
+	if err := requireVectors("start", p.Start, p.Couplings.N); err != nil {
+		return tapNGDOutputs{}, err
+	}
+	if p.Start.Rows != p.Field.Rows {
+		return tapNGDOutputs{}, fmt.Errorf("start has %d rows and field has %d: both need one for each chain", p.Start.Rows, p.Field.Rows)
+	}
+	if p.double() {
+		return tapNGDIn[float64](task, p)
+	}
+	return tapNGDIn[float32](task, p)
+}
+
+func tapNGDIn[T kernel.Float](task *registry.Task, p tapNGDParams) (tapNGDOutputs, error) {
+	a, err := packForAMP[T](task, p.MeanField)
+	if err != nil {
+		return tapNGDOutputs{}, err
+	}
+	descent := p.at(p.Beta)
+	warnOfEta(task, descent)
+	result, err := localization.Descend(task, a, p.Field, p.Start, descent, QStar(p.Beta, p.T))
+	if err != nil {
+		return tapNGDOutputs{}, withCause(err, descent)
+	}
+	trace := registry.NewTable(iterationColumn(p.NGDIterations),
+		registry.Numbers("free_energy", result.Trace[0]...), registry.Numbers("gradient", result.Trace[1]...))
+	return tapNGDOutputs{result.Mean, result.Argument, trace}, nil
+}
