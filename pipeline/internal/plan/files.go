@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/zeebo/blake3"
+)
+
+const (
+	// Files up to this size, scripts above all, are held in memory, so that
+	// editing one during a run changes nothing in that run.
+	heldFileSize = 1 << 20
+	maxFileSize  = 16 << 30
+	maxMatches   = 100_000
+	probeTimeout = 5 * time.Minute
+)
+
+// Files is what a study reads from outside, as it was when first looked at.
+type Files struct {
+	folder string
+
+	mu   sync.Mutex
+	seen inventory
+}
+
+type inventory struct {
+	Files map[string]FileInfo
+	// Matches has the names that each pattern or mentioned word stands for.
+	Matches map[string][]string
+	Probes  map[string]string
+}
+
+// FileInfo identifies the contents of a file.
+type FileInfo struct {
+	Hash       string
+	Size       int64
+	Executable bool
+
+	path string
+	data []byte
+}
+
+// NewFiles resolves names against the study's folder.
+func NewFiles(folder string) *Files {
+	return &Files{folder: folder, seen: inventory{map[string]FileInfo{}, map[string][]string{}, map[string]string{}}}
+}
+
+func (f *Files) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	// Join would fold ".." away, which is wrong past a symbolic link.
+	return f.folder + string(filepath.Separator) + filepath.FromSlash(name)
+}
+
+// Stat hashes a file the first time that it is asked for.
+func (f *Files) Stat(name string) (FileInfo, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if info, ok := f.seen.Files[name]; ok {
+		return info, nil
+	}
+	info, err := inspect(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return info, fmt.Errorf("there is no file %q; paths are relative to the study's folder, %s", name, f.folder)
+	}
+	if err == nil {
+		f.seen.Files[name] = info
+	}
+	return info, err
+}
+
+func inspect(path string) (FileInfo, error) {
+	stat, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return FileInfo{}, err
+	case !stat.Mode().IsRegular():
+		return FileInfo{}, fmt.Errorf("%s is not a regular file", path)
+	case stat.Size() > maxFileSize:
+		return FileInfo{}, fmt.Errorf("%s is past the limit of %d GiB for an input file", path, maxFileSize>>30)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return FileInfo{}, err
+	}
+	defer file.Close()
+	var held bytes.Buffer
+	hasher := blake3.New()
+	sink := io.Writer(hasher)
+	if stat.Size() <= heldFileSize {
+		sink = io.MultiWriter(hasher, &held)
+	}
+	size, err := io.Copy(sink, file)
+	return FileInfo{
+		Hash: hex.EncodeToString(hasher.Sum(nil)), Size: size, Executable: stat.Mode()&0o100 != 0,
+		path: path, data: held.Bytes(),
+	}, err
+}
+
+// Read returns the bytes that [Files.Stat] hashed, or an error if they are gone.
+func (f *Files) Read(name string) ([]byte, error) {
+	info, err := f.Stat(name)
+	if err != nil || int64(len(info.data)) == info.Size {
+		return bytes.Clone(info.data), err
+	}
+	data, err := os.ReadFile(info.path)
+	if hash := blake3.Sum256(data); err == nil && hex.EncodeToString(hash[:]) != info.Hash {
+		return nil, fmt.Errorf("%s changed during the run; run the study again", name)
+	}
+	return data, err
+}
+
+// Expand lists the files that patterns match, which each must do, and the
+// mentioned words that are files. The names are sorted and use slashes.
+func (f *Files) Expand(patterns, mentioned []string) ([]string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var names []string
+	for _, pattern := range patterns {
+		id := "pattern " + pattern
+		if f.seen.Matches[id] == nil {
+			matches, err := f.match(pattern)
+			if err != nil {
+				return nil, err
+			}
+			f.seen.Matches[id] = matches
+		}
+		names = append(names, f.seen.Matches[id]...)
+	}
+	for _, word := range mentioned {
+		id := "word " + word
+		if _, known := f.seen.Matches[id]; !known {
+			f.seen.Matches[id] = nil
+			if stat, err := os.Stat(f.path(word)); err == nil && stat.Mode().IsRegular() && !filepath.IsAbs(word) {
+				f.seen.Matches[id] = []string{filepath.ToSlash(filepath.Clean(word))}
+			}
+		}
+		names = append(names, f.seen.Matches[id]...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// generatedFolders change by themselves, and would rerun whatever declares their parent.
+var generatedFolders = []string{".quench", ".git", "__pycache__"}
+
+func (f *Files) match(pattern string) (names []string, err error) {
+	if filepath.IsAbs(pattern) {
+		return nil, fmt.Errorf("%q must be relative to the study's folder", pattern)
+	}
+	rest, climb := filepath.ToSlash(filepath.Clean(pattern)), ""
+	for strings.HasPrefix(rest, "../") {
+		rest, climb = rest[3:], climb+"../"
+	}
+	root := os.DirFS(f.path(climb))
+	matches := []string{rest}
+	if _, err := fs.Stat(root, rest); err != nil {
+		if matches, err = fs.Glob(root, rest); err != nil {
+			return nil, fmt.Errorf("%q: %w", pattern, err)
+		}
+	}
+	for _, match := range matches {
+		err := fs.WalkDir(root, match, func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && slices.Contains(generatedFolders, entry.Name()):
+				return fs.SkipDir
+			case len(names) >= maxMatches:
+				return fmt.Errorf("%q matches more than the limit of %d files", pattern, maxMatches)
+			case !entry.IsDir():
+				names = append(names, climb+name)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("no file matches %q; paths are relative to the study's folder, %s", pattern, f.folder)
+	}
+	return names, nil
+}
+
+// Probe runs a command the first time that it is asked for, and returns what
+// it printed: as it is if short, and otherwise its hash.
+func (f *Files) Probe(command []string) (string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	id := fmt.Sprintf("%q", command)
+	if output, ok := f.seen.Probes[id]; ok {
+		return output, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	process := exec.CommandContext(ctx, command[0], command[1:]...)
+	process.Dir, process.Stdout, process.Stderr, process.WaitDelay = f.folder, &stdout, &stderr, time.Second
+	if err := process.Run(); err != nil {
+		return "", fmt.Errorf("the command %s failed: %w %.2000s", id, err, strings.TrimSpace(stderr.String()))
+	}
+	const longestShown = 200
+	output := strings.TrimSpace(stdout.String() + stderr.String())
+	if len(output) > longestShown {
+		output = fmt.Sprintf("%x", blake3.Sum256([]byte(output)))
+	}
+	f.seen.Probes[id] = output
+	return output, nil
+}

@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/quench/quench/registry"
+	"github.com/zeebo/blake3"
+)
+
+// Recipe is all that decides a task's result, apart from its code and its inputs' contents.
+type Recipe struct {
+	// Params points to the stage's parameter struct.
+	Params reflect.Value
+	// JSON is the parameters with their defaults, and hashes in place of files.
+	JSON []byte
+	// Seed is nil for a task that draws nothing.
+	Seed *[32]byte
+}
+
+// Recipe evaluates the task's parameters. arguments has an entry per input;
+// files are read only if load is set.
+func (t Task) Recipe(arguments []Argument, load bool) (Recipe, error) {
+	state := &binding{point: t.Point(), arguments: arguments}
+	params, err := t.Stage.prepare(state)
+	if err != nil {
+		return Recipe{}, err
+	}
+	encoder := paramEncoder{stage: t.Stage, load: load, text: make([]byte, 0, 128)}
+	err = encoder.encode(t.Stage.Entry.Params, params.Elem(), "")
+	recipe := Recipe{Params: params, JSON: encoder.text}
+	if t.Stage.draws(params) {
+		text := fmt.Appendf(nil, "quench stream %d %q %q", t.Stage.plan.Study.Seed, t.Stage.Use, t.Stage.Stream)
+		for _, axis := range t.Stage.NoiseAxes {
+			text = fmt.Appendf(text, " %s=%q", axis.Name, axis.At(state.point))
+		}
+		recipe.Seed = new(blake3.Sum256(text))
+	}
+	return recipe, err
+}
+
+// prepare binds, completes and validates the parameters.
+func (s *Stage) prepare(state *binding) (params reflect.Value, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s panicked on these parameters: %v", s.Use, cause)
+		}
+	}()
+	params = reflect.New(s.Entry.Params.Go)
+	if err := s.bind(state, params.Elem()); err != nil {
+		return params, err
+	}
+	if defaulter, ok := params.Interface().(registry.Defaulter); ok && (!state.partial || s.Entry.External) {
+		defaulter.SetDefaults()
+	}
+	if validator, ok := params.Interface().(registry.Validator); ok && !state.partial {
+		err = validator.Validate()
+	}
+	return params, err
+}
+
+func (s *Stage) draws(params reflect.Value) bool {
+	drawer, ok := params.Interface().(registry.Drawer)
+	return s.Entry.Random && (!ok || drawer.Draws())
+}
+
+// paramEncoder writes a parameter struct as JSON, and resolves its files on the way.
+type paramEncoder struct {
+	stage  *Stage
+	text   []byte
+	load   bool
+	onFile func(name string)
+}
+
+func (e *paramEncoder) encode(t *registry.Type, value reflect.Value, key string) error {
+	switch t.Kind {
+	case registry.IntType:
+		e.text = strconv.AppendInt(e.text, value.Int(), 10)
+	case registry.FloatType:
+		e.text = AppendManifestJSON(e.text, registry.NumberValue(value.Float()))
+	case registry.BoolType:
+		e.text = strconv.AppendBool(e.text, value.Bool())
+	case registry.StringType:
+		e.text = appendString(e.text, value.String())
+	case registry.FormulaType:
+		e.text = appendString(e.text, value.Interface().(registry.Formula).String())
+	case registry.JSONType:
+		e.text = appendString(e.text, string(value.Bytes()))
+	case registry.InputType, registry.InputListType, registry.AnyInputType:
+		e.text = strconv.AppendBool(e.text, !value.IsZero())
+	case registry.FileType, registry.FilesType, registry.ProbeType:
+		if err := e.encodeExternal(t.Kind, value); err != nil {
+			return registry.BadParam(key, "%v", err)
+		}
+	case registry.PointerType:
+		if !value.IsNil() {
+			return e.encode(t.Elem, value.Elem(), key)
+		}
+		e.text = append(e.text, "null"...)
+	case registry.ListType:
+		return e.enclose("[]", value.Len(), func(i int) error { return e.encode(t.Elem, value.Index(i), key) })
+	case registry.StructType:
+		return e.enclose("{}", len(t.Fields), func(i int) error {
+			return e.encodeEntry(t.Fields[i].Name, t.Fields[i].Type, value.FieldByIndex(t.Fields[i].Index), key)
+		})
+	case registry.MapType:
+		return e.encodeMap(t, value, key)
+	}
+	return nil
+}
+
+// AppendManifestJSON is [AppendJSON] with infinities as the strings "inf" and
+// "-inf", since strict parsers refuse 1e999.
+func AppendManifestJSON(text []byte, value registry.Value) []byte {
+	if math.IsInf(value.Number, 0) || math.IsNaN(value.Number) {
+		return appendString(text, value.String())
+	}
+	return AppendJSON(text, value)
+}
+
+func (e *paramEncoder) enclose(brackets string, count int, item func(i int) error) error {
+	e.text = append(e.text, brackets[0])
+	for i := range count {
+		e.text = appendComma(e.text, i)
+		if err := item(i); err != nil {
+			return err
+		}
+	}
+	e.text = append(e.text, brackets[1])
+	return nil
+}
+
+func (e *paramEncoder) encodeEntry(name string, t *registry.Type, value reflect.Value, parent string) error {
+	e.text = append(appendString(e.text, name), ':')
+	if parent != "" {
+		name = parent + "." + name
+	}
+	return e.encode(t, value, name)
+}
+
+func (e *paramEncoder) encodeMap(t *registry.Type, value reflect.Value, key string) error {
+	names := value.MapKeys()
+	slices.SortFunc(names, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
+	return e.enclose("{}", len(names), func(i int) error {
+		entry := value.MapIndex(names[i])
+		if e.load {
+			// Loading a file changes the entry, and a map's entries cannot be changed in place.
+			entry = reflect.New(t.Elem.Go).Elem()
+			entry.Set(value.MapIndex(names[i]))
+			defer value.SetMapIndex(names[i], entry)
+		}
+		return e.encodeEntry(names[i].String(), t.Elem, entry, key)
+	})
+}
+
+// encodeExternal writes the hashes of what lies outside the study file.
+func (e *paramEncoder) encodeExternal(kind registry.TypeKind, value reflect.Value) error {
+	files := e.stage.plan.Files
+	switch {
+	case value.IsZero() || kind == registry.ProbeType && value.Len() == 0:
+		e.text = append(e.text, "null"...)
+		return nil
+	case kind == registry.ProbeType:
+		output, err := files.Probe(value.Interface().(registry.Probe))
+		e.text = appendString(e.text, output)
+		return err
+	case kind == registry.FileType:
+		file, err := e.encodeFile(value.Interface().(registry.InputFile).Name, false)
+		if e.load {
+			value.Set(reflect.ValueOf(file))
+		}
+		return err
+	}
+	set := value.Interface().(registry.InputFiles)
+	names, err := files.Expand(set.Patterns, set.Mentioned)
+	if err != nil {
+		return err
+	}
+	err = e.enclose("{}", len(names), func(i int) error {
+		e.text = append(appendString(e.text, names[i]), ':')
+		file, err := e.encodeFile(names[i], true)
+		set.Files = append(set.Files, file)
+		return err
+	})
+	if e.load {
+		value.Set(reflect.ValueOf(set))
+	}
+	return err
+}
+
+func (e *paramEncoder) encodeFile(name string, withMode bool) (file registry.InputFile, err error) {
+	info, err := e.stage.plan.Files.Stat(name)
+	if err != nil {
+		return file, err
+	}
+	file = registry.InputFile{Name: name, Executable: withMode && info.Executable}
+	if file.Executable {
+		e.text = appendString(e.text, info.Hash+" executable")
+	} else {
+		e.text = appendString(e.text, info.Hash)
+	}
+	if e.onFile != nil {
+		e.onFile(name)
+	}
+	if e.load {
+		file.Data, err = e.stage.plan.Files.Read(name)
+	}
+	return file, err
+}

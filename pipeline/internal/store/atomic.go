@@ -1,0 +1,76 @@
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// uniqueName sorts by time.
+func uniqueName() string {
+	return time.Now().UTC().Format("20060102-150405.000000") + "-" + rand.Text()[:10]
+}
+
+// draft is a file in tmp/ that appears under its name whole, or not at all.
+type draft struct {
+	*os.File
+	store *Store
+}
+
+// newDraft leaves the permissions to the umask, so that colleagues can share a cache.
+func (s *Store) newDraft() (*draft, error) {
+	file, err := os.OpenFile(s.path(tmpFolder, s.self.String()+ownerSeparator+uniqueName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, s.writeError(err)
+	}
+	s.setBeating(file.Name(), true)
+	return &draft{File: file, store: s}, nil
+}
+
+func (d *draft) Write(data []byte) (int, error) {
+	n, err := d.File.Write(data)
+	return n, d.store.writeError(err)
+}
+
+// discard is safe after commit.
+func (d *draft) discard() {
+	_ = d.Close()
+	_ = os.Remove(d.Name())
+	d.store.setBeating(d.Name(), false)
+}
+
+func (d *draft) commit(path string) error {
+	err := errors.Join(d.Sync(), d.Close(), os.MkdirAll(filepath.Dir(path), 0o777))
+	if err == nil {
+		err = os.Rename(d.Name(), path)
+	}
+	if err != nil {
+		return d.store.writeError(fmt.Errorf("saving %s: %w", filepath.Base(path), err))
+	}
+	syncFolder(filepath.Dir(path))
+	return nil
+}
+
+// syncFolder makes a rename durable. Some file systems cannot, and a lost
+// rename only costs a recomputation.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+}
+
+func (s *Store) writeFile(path string, data []byte) error {
+	file, err := s.newDraft()
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.commit(path)
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+
+	"github.com/zeebo/blake3"
+)
+
+// A checkpoint is named by its task's key, holds that key's hash over its
+// bytes at the end, and has a sibling for an external program's own state.
+const (
+	stateSuffix    = ".state"
+	externalSuffix = ".external"
+)
+
+func checkpointHasher(key Key) *blake3.Hasher {
+	hasher, _ := blake3.NewKeyed(key[:])
+	return hasher
+}
+
+// SaveCheckpoint replaces the checkpoint of a key.
+func (s *Store) SaveCheckpoint(key Key, write func(io.Writer) error) error {
+	file, err := s.newDraft()
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	hasher := checkpointHasher(key)
+	if err := write(io.MultiWriter(file, hasher)); err != nil {
+		return err
+	}
+	if _, err := file.Write(hasher.Sum(nil)); err != nil {
+		return err
+	}
+	return file.commit(s.path(checkpointsFolder, key.String()+stateSuffix))
+}
+
+// LoadCheckpoint reads the checkpoint of a key. Its error is fs.ErrNotExist
+// if there is none, and a [DamageError] if it is not intact.
+func (s *Store) LoadCheckpoint(key Key, read func(io.Reader) error) error {
+	file, err := os.Open(s.path(checkpointsFolder, key.String()+stateSuffix))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	stat, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	hasher, stored := checkpointHasher(key), make([]byte, len(Hash{}))
+	length := max(0, stat.Size()-int64(len(stored)))
+	_, _ = io.Copy(hasher, io.NewSectionReader(file, 0, length))
+	if _, err := file.ReadAt(stored, length); err != nil || !bytes.Equal(stored, hasher.Sum(nil)) {
+		return &DamageError{file.Name(), "is damaged"}
+	}
+	return read(bufio.NewReader(io.NewSectionReader(file, 0, length)))
+}
+
+// ExternalCheckpoint names the file where an external program keeps the state of a key.
+func (s *Store) ExternalCheckpoint(key Key) string {
+	return s.path(checkpointsFolder, key.String()+externalSuffix)
+}
+
+// RemoveCheckpoints is for a key whose result is stored.
+func (s *Store) RemoveCheckpoints(key Key) {
+	_ = os.Remove(s.path(checkpointsFolder, key.String()+stateSuffix))
+	_ = os.RemoveAll(s.ExternalCheckpoint(key))
+}

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/quench/quench/registry"
+)
+
+// Record is the result of one task.
+type Record struct {
+	Key       Key
+	Made      time.Time
+	Duration  time.Duration
+	Use, Code string
+	// AcceptedFrom is the code that really computed the result, if not Code.
+	AcceptedFrom string
+	Outputs      []Output
+	Notes        registry.Notes
+
+	at entry
+}
+
+// Place says where an output's bytes are.
+type Place uint8
+
+// The places of an output.
+const (
+	// Inline bytes follow the record in its journal.
+	Inline Place = iota
+	// Object bytes are a file in objects/.
+	Object
+	// Dropped bytes are not stored, and are made again when needed.
+	Dropped
+)
+
+// Output describes one artifact of a record.
+type Output struct {
+	Name, Kind string
+	Hash       Hash
+	// Length is that of the encoding, and Size what it takes in memory.
+	Length int64
+	Size   registry.Size
+	Place  Place
+}
+
+// A record is a sequence of fixed hashes, unsigned varints and counted strings.
+
+func appendNumbers(data []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		data = binary.AppendUvarint(data, uint64(n))
+	}
+	return data
+}
+
+func appendTexts(data []byte, texts ...string) []byte {
+	for _, text := range texts {
+		data = append(appendNumbers(data, int64(len(text))), text...)
+	}
+	return data
+}
+
+func (r *Record) append(data []byte) []byte {
+	data = appendNumbers(append(data, r.Key[:]...), r.Made.UnixMicro(), r.Duration.Microseconds())
+	data = appendNumbers(appendTexts(data, r.Use, r.Code, r.AcceptedFrom), int64(len(r.Outputs)))
+	for _, o := range r.Outputs {
+		data = append(appendTexts(data, o.Name, o.Kind), o.Hash[:]...)
+		data = appendNumbers(data, o.Length, o.Size.Bytes, int64(o.Size.Rows), int64(o.Size.Cols), int64(o.Place))
+	}
+	data = appendTexts(appendNumbers(data, int64(len(r.Notes.Warnings))), r.Notes.Warnings...)
+	data = appendNumbers(data, int64(len(r.Notes.Claims)))
+	for _, claim := range r.Notes.Claims {
+		holds := int64(0)
+		if claim.Holds {
+			holds = 1
+		}
+		data = appendNumbers(appendTexts(data, claim.Text), holds)
+	}
+	return data
+}
+
+// decoder reads from a string, so that a record's texts share its memory.
+type decoder struct {
+	rest   string
+	failed bool
+}
+
+func (d *decoder) take(n int64) string {
+	if n > int64(len(d.rest)) {
+		d.rest, d.failed = "", true
+		return ""
+	}
+	taken := d.rest[:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+func (d *decoder) number() int64 {
+	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
+	if size <= 0 || int64(n) < 0 {
+		d.rest, d.failed = "", true
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return int64(n)
+}
+
+func (d *decoder) text() string { return d.take(d.number()) }
+
+// count bounds a length by what is left, so that a bad one allocates nothing.
+func (d *decoder) count() int {
+	n := d.number()
+	if n > int64(len(d.rest)) {
+		d.failed = true
+		return 0
+	}
+	return int(n)
+}
+
+var errBadRecord = errors.New("malformed record")
+
+func decodeRecord(text string) (*Record, error) {
+	d, r := decoder{rest: text}, &Record{}
+	copy(r.Key[:], d.take(int64(len(r.Key))))
+	r.Made, r.Duration = time.UnixMicro(d.number()), time.Duration(d.number())*time.Microsecond
+	r.Use, r.Code, r.AcceptedFrom = d.text(), d.text(), d.text()
+	r.Outputs = make([]Output, d.count())
+	for i := range r.Outputs {
+		o := &r.Outputs[i]
+		o.Name, o.Kind = d.text(), d.text()
+		copy(o.Hash[:], d.take(int64(len(o.Hash))))
+		o.Length, o.Size.Bytes, o.Size.Rows, o.Size.Cols, o.Place = d.number(), d.number(), int(d.number()), int(d.number()), Place(d.number())
+		d.failed = d.failed || o.Place > Dropped || o.Place == Inline && o.Length > maxInline
+	}
+	for range d.count() {
+		r.Notes.Warnings = append(r.Notes.Warnings, d.text())
+	}
+	for range d.count() {
+		r.Notes.Claims = append(r.Notes.Claims, registry.Claim{Text: d.text(), Holds: d.number() == 1})
+	}
+	if d.failed || d.rest != "" {
+		return nil, errBadRecord
+	}
+	return r, nil
+}

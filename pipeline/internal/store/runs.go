@@ -1,0 +1,137 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/blake3"
+)
+
+// Run records one run of a study: runs/ID.json, and runs/ID.keys once it has ended.
+type Run struct {
+	// Study is the file's path; see [Store.StudyName].
+	Study string   `json:"study"`
+	Set   []string `json:"set"`
+	Owner Owner    `json:"owner"`
+	// Stages describes what the run set out to compute, by stage name.
+	Stages  map[string]StageState `json:"stages"`
+	Started time.Time             `json:"started"`
+	// Keys is the hash of the list of keys, and empty until the run ends.
+	Keys string `json:"keys"`
+	// Complete says that every task of the study had a result.
+	Complete bool `json:"complete"`
+
+	id   string
+	beat time.Time
+}
+
+// StageState is what went into the keys of a stage, in a form that can be compared and shown.
+type StageState struct {
+	Use  string `json:"use"`
+	Code string `json:"code"`
+	// Settings has the parameters as written, the seed, and the hashes of files.
+	Settings map[string]string   `json:"settings"`
+	Axes     map[string][]string `json:"axes"`
+}
+
+// StudyName identifies a study file: relative to the cache's parent if it lies
+// below that, so that the folder can move, and otherwise absolute.
+func (s *Store) StudyName(path string) string {
+	path, _ = filepath.Abs(path)
+	if relative, err := filepath.Rel(filepath.Dir(s.dir), path); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+func (r *Run) sameStudy(other *Run) bool { return r.Study == other.Study && slices.Equal(r.Set, other.Set) }
+
+func (s *Store) saveRun(run *Run) error {
+	text, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	return s.writeFile(s.path(runsFolder, run.id+".json"), text)
+}
+
+// BeginRun records a run. Until it ends, or a complete run of the study
+// follows it, gc spares every result of its stages' code.
+func (s *Store) BeginRun(run *Run) error {
+	run.id, run.Owner, run.Started = uniqueName(), s.self, time.Now()
+	s.setBeating(s.path(runsFolder, run.id+".json"), true)
+	return s.saveRun(run)
+}
+
+// EndRun records the keys that a run used, and forgets earlier runs with the same ones.
+func (s *Store) EndRun(run *Run, keys []Key, complete bool) error {
+	defer s.setBeating(s.path(runsFolder, run.id+".json"), false)
+	data := make([]byte, 0, len(keys)*len(Key{}))
+	for _, key := range keys {
+		data = append(data, key[:]...)
+	}
+	run.Keys, run.Complete = Hash(blake3.Sum256(data)).String(), complete
+	if err := s.writeFile(s.path(runsFolder, run.id+".keys"), data); err != nil {
+		return err
+	}
+	if err := s.saveRun(run); err != nil {
+		return err
+	}
+	earlier, _ := s.Runs()
+	for _, other := range earlier {
+		if other.id < run.id && other.sameStudy(run) && other.Keys == run.Keys && (complete || !other.Complete) {
+			s.removeRun(other)
+		}
+	}
+	return nil
+}
+
+func (s *Store) removeRun(run *Run) {
+	_ = os.Remove(s.path(runsFolder, run.id+".json"))
+	_ = os.Remove(s.path(runsFolder, run.id+".keys"))
+}
+
+// Runs returns the recorded runs, oldest first. The error names those that cannot be read.
+func (s *Store) Runs() (runs []*Run, damage error) {
+	files, err := os.ReadDir(s.path(runsFolder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		id, ok := strings.CutSuffix(file.Name(), ".json")
+		if !ok {
+			continue
+		}
+		run, path := &Run{id: id}, s.path(runsFolder, file.Name())
+		text, err := os.ReadFile(path)
+		if err == nil {
+			err = json.Unmarshal(text, run)
+		}
+		if stat, statErr := file.Info(); err == nil && statErr == nil {
+			run.beat = stat.ModTime()
+			runs = append(runs, run)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			damage = errors.Join(damage, fmt.Errorf("the run record %s is damaged: %w", path, err))
+		}
+	}
+	return runs, damage
+}
+
+// keysOf returns the keys of a run, or false if it has not ended or they are damaged.
+func (s *Store) keysOf(run *Run) ([]Key, bool) {
+	data, err := os.ReadFile(s.path(runsFolder, run.id+".keys"))
+	if err != nil || Hash(blake3.Sum256(data)).String() != run.Keys {
+		return nil, false
+	}
+	var keys []Key
+	for chunk := range slices.Chunk(data, len(Key{})) {
+		keys = append(keys, Key(chunk))
+	}
+	return keys, true
+}
