@@ -10,12 +10,14 @@ func Stages() []registry.Stage {
 		distanceStage,
 		exactDistanceStage,
 		exactStage,
+		glauberStage,
 		localizeGradedStage,
 		localizeStage,
 		observeStage,
 		roundStage,
 		stateEvolutionStage,
 		tapNGDStage,
+		temperingStage,
 		tiltStage,
 	}
 }
