@@ -8,5 +8,6 @@ func Stages() []registry.Stage {
 	return []registry.Stage{
 		goeStage,
 		perturbStage,
+		spikedStage,
 	}
 }

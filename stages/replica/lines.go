@@ -77,15 +77,13 @@ type linesOutputs struct {
 	Table *registry.Table `output:"table" columns:"deltap_spinodal,deltap_it,deltap_amp,deltap_langevin" doc:"One row of values of Delta_p, each empty where its line does not exist."`
 }
 
-func linesStage() registry.Stage {
-	return registry.Define(registry.Spec{
-		Use: "replica.lines",
-		Doc: "Finds the lines of the spiked matrix-tensor phase diagram at one Delta_2. " +
-			"As Delta_p falls, an informative fixed point appears at deltap_spinodal, dominates below deltap_it, " +
-			"and is the only one below deltap_amp (for p >= 4 only). Below deltap_langevin, glassy states trap Langevin dynamics.",
-		Quick: true,
-	}, runLines)
-}
+var linesStage = registry.Define(registry.Spec{
+	Use: "replica.lines",
+	Doc: "Finds the lines of the spiked matrix-tensor phase diagram at one Delta_2. " +
+		"As Delta_p falls, an informative fixed point appears at deltap_spinodal, dominates below deltap_it, " +
+		"and is the only one below deltap_amp (for p >= 4 only). Below deltap_langevin, glassy states trap Langevin dynamics.",
+	Quick: true,
+}, runLines)
 
 func runLines(task *registry.Task, params linesParams) (linesOutputs, error) {
 	lines := Lines(params.P, params.Delta2)

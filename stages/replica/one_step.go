@@ -48,15 +48,13 @@ type oneStepOutputs struct {
 	Branches *registry.Table `output:"branches" columns:"q1,q0,m,action,complexity,replicon1,replicon0" doc:"A row for each solution among which that one was chosen, by descending q1."`
 }
 
-func oneStepStage() registry.Stage {
-	return registry.Define(registry.Spec{
-		Use: "replica.one_step",
-		Doc: "Solves the one-step replica symmetry breaking equations of the spiked matrix-tensor model at a Parisi parameter x. " +
-			"Starting values choose a branch, also one with m or q0 above zero. " +
-			"The stage warns where no solution exists, and where a negative replicon makes the ansatz unstable.",
-		Quick: true,
-	}, runOneStep)
-}
+var oneStepStage = registry.Define(registry.Spec{
+	Use: "replica.one_step",
+	Doc: "Solves the one-step replica symmetry breaking equations of the spiked matrix-tensor model at a Parisi parameter x. " +
+		"Starting values choose a branch, also one with m or q0 above zero. " +
+		"The stage warns where no solution exists, and where a negative replicon makes the ansatz unstable.",
+	Quick: true,
+}, runOneStep)
 
 func runOneStep(task *registry.Task, params oneStepParams) (oneStepOutputs, error) {
 	family := params.family()

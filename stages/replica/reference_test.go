@@ -78,12 +78,12 @@ func TestPureThreeSpinTemperatures(t *testing.T) {
 }
 
 func TestStagesKeepTheContract(t *testing.T) {
-	stagetest.Check(t, symmetricStage(), at(3, 0.7, 0.5))
-	stagetest.Check(t, linesStage(), linesParams{4, 1.5})
+	stagetest.Check(t, symmetricStage, at(3, 0.7, 0.5))
+	stagetest.Check(t, linesStage, linesParams{4, 1.5})
 	for _, m := range []Model{at(3, 0.7, 0.5), at(3, inf, inf)} {
-		stagetest.Check(t, thresholdStage(), m)
-		stagetest.Check(t, oneStepStage(), oneStepParams{Model: m, X: 0.5})
-		stagetest.Check(t, oneStepStage(), oneStepParams{Model: m, X: 0.5, StartM: new(0.5)})
+		stagetest.Check(t, thresholdStage, m)
+		stagetest.Check(t, oneStepStage, oneStepParams{Model: m, X: 0.5})
+		stagetest.Check(t, oneStepStage, oneStepParams{Model: m, X: 0.5, StartM: new(0.5)})
 	}
 }
 

@@ -17,9 +17,9 @@ type Model = model.Model
 // Stages returns the stages of this package.
 func Stages() []registry.Stage {
 	return []registry.Stage{
-		linesStage(),
-		oneStepStage(),
-		symmetricStage(),
-		thresholdStage(),
+		linesStage,
+		oneStepStage,
+		symmetricStage,
+		thresholdStage,
 	}
 }

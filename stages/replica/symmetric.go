@@ -64,14 +64,12 @@ type symmetricOutputs struct {
 	Table *registry.Table `output:"table" columns:"phase,m_amp,m_informed,m_bayes,mmse,free_entropy" doc:"One row: the phase (easy, hard or impossible); the overlaps reached from 0, reached from 1 and of largest free entropy; the last one's error and free entropy."`
 }
 
-func symmetricStage() registry.Stage {
-	return registry.Define(registry.Spec{
-		Use: "replica.symmetric",
-		Doc: "Finds the replica-symmetric overlaps and the phase of the spiked matrix-tensor model. " +
-			"The phase is impossible where m_bayes = 0, easy where m_amp = m_bayes > 0, and hard elsewhere.",
-		Quick: true,
-	}, runSymmetric)
-}
+var symmetricStage = registry.Define(registry.Spec{
+	Use: "replica.symmetric",
+	Doc: "Finds the replica-symmetric overlaps and the phase of the spiked matrix-tensor model. " +
+		"The phase is impossible where m_bayes = 0, easy where m_amp = m_bayes > 0, and hard elsewhere.",
+	Quick: true,
+}, runSymmetric)
 
 func runSymmetric(_ *registry.Task, m Model) (symmetricOutputs, error) {
 	s := Symmetric(m)

@@ -30,15 +30,13 @@ type thresholdOutputs struct {
 	Table *registry.Table `output:"table" columns:"q,x,complexity,energy,replicon0" doc:"One row: the states' overlap, Parisi parameter, complexity and energy, and the replicon between states. Empty where there are none."`
 }
 
-func thresholdStage() registry.Stage {
-	return registry.Define(registry.Spec{
-		Use: "replica.threshold",
-		Doc: "Finds the threshold states of the spiked matrix-tensor model, in which Langevin dynamics ages. " +
-			"They are the one-step solution with m = q0 = 0 and replicon1 = 0. " +
-			"The stage warns where they do not exist, are unstable, or have x > 1.",
-		Quick: true,
-	}, runThreshold)
-}
+var thresholdStage = registry.Define(registry.Spec{
+	Use: "replica.threshold",
+	Doc: "Finds the threshold states of the spiked matrix-tensor model, in which Langevin dynamics ages. " +
+		"They are the one-step solution with m = q0 = 0 and replicon1 = 0. " +
+		"The stage warns where they do not exist, are unstable, or have x > 1.",
+	Quick: true,
+}, runThreshold)
 
 func runThreshold(task *registry.Task, m Model) (thresholdOutputs, error) {
 	none := registry.Empty()

@@ -1,0 +1,48 @@
+package disorder
+
+import (
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/instance"
+	"github.com/quench/quench/stages/internal/model"
+)
+
+type spikedParams struct {
+	N int `param:"n" min:"3" doc:"Number of variables. The tensor takes about 4 n^p / p! bytes: 0.62 GiB at n = 1000 and p = 3."`
+	model.Model
+}
+
+func (p *spikedParams) Validate() error {
+	if p.P > instance.MaxOrder {
+		return registry.BadParam("p", "must be at most %d for a finite instance", instance.MaxOrder)
+	}
+	if p.N < p.P {
+		return registry.BadParam("n", "must be at least p = %d, since an entry has p different indices", p.P)
+	}
+	const tebibyte = 1 << 40
+	if bytes := instance.Bytes(p.Model, p.N); bytes > instance.MaxBytes {
+		return registry.BadParam("n", "an instance with n = %d and p = %d needs %.4g TiB of memory, and the limit is %d TiB",
+			p.N, p.P, bytes/tebibyte, instance.MaxBytes/tebibyte)
+	}
+	return nil
+}
+
+func (p *spikedParams) Memory(map[string]registry.Size) int64 {
+	return int64(min(instance.Bytes(p.Model, p.N), 1<<62))
+}
+
+type spikedOutputs struct {
+	Instance *instance.Instance `output:"instance" doc:"The signal, with the matrix and the tensor packed in float32."`
+}
+
+var spikedStage = registry.Define(registry.Spec{
+	Use: "disorder.spiked",
+	Doc: "Draws an instance of the spiked matrix-tensor model: a signal on the sphere, seen through a noisy matrix and a noisy tensor. " +
+		"With delta2 or deltap in same_noise, the instances share their signal and unit noise.",
+	Random:      true,
+	Regenerable: true,
+}, runSpiked)
+
+func runSpiked(task *registry.Task, params spikedParams) (spikedOutputs, error) {
+	drawn, err := instance.Generate(task, params.Model, params.N)
+	return spikedOutputs{drawn}, err
+}

@@ -1,0 +1,187 @@
+package langevin
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/instance"
+	"github.com/quench/quench/stages/internal/model"
+	"github.com/quench/quench/stages/internal/sphere"
+)
+
+type simulateParams struct {
+	Instance *instance.Instance `param:"instance" doc:"The problem, from disorder.spiked."`
+	model.Protocol
+	M0     float64   `param:"m0" default:"0" min:"-1" max:"1" doc:"Overlap of each chain's random start with the signal."`
+	TMax   *float64  `param:"t_max" above:"0" auto:"the last of times" doc:"Time at which the run ends."`
+	DT     float64   `param:"dt" default:"0.02" above:"0" doc:"Largest time step. Steps shorten to land on each of times, and each costs two gradients."`
+	Chains int       `param:"chains" default:"1" min:"1" max:"1000000" doc:"Number of independent chains. They share each pass over the tensor."`
+	Times  []float64 `param:"times" min:"0" auto:"0, then ten per decade from dt to t_max" doc:"Times at which to observe."`
+}
+
+const maxSimulatedSteps = 1e12
+
+func (p *simulateParams) SetDefaults() {
+	if len(p.Times) > 0 {
+		p.Times = slices.Compact(slices.Sorted(slices.Values(p.Times)))
+		if p.TMax == nil {
+			p.TMax = new(p.Times[len(p.Times)-1])
+		}
+		return
+	}
+	if p.TMax == nil {
+		return
+	}
+	p.Times = []float64{0}
+	for tenth := math.Floor(10 * math.Log10(max(p.DT, *p.TMax/maxSimulatedSteps))); ; tenth++ {
+		// Three digits read well, and do not depend on the processor's Pow.
+		t, _ := strconv.ParseFloat(strconv.FormatFloat(math.Pow(10, tenth/10), 'e', 2, 64), 64)
+		if !(t < *p.TMax) {
+			break
+		}
+		if t >= p.DT {
+			p.Times = append(p.Times, t)
+		}
+	}
+	p.Times = append(p.Times, *p.TMax)
+}
+
+func (p *simulateParams) Validate() error {
+	if p.TMax == nil {
+		return registry.BadParam("t_max", "give t_max or times")
+	}
+	if last := p.Times[len(p.Times)-1]; last > *p.TMax {
+		return registry.BadParam("times", "%g lies beyond t_max = %g", last, *p.TMax)
+	}
+	if steps := *p.TMax / p.DT; steps > maxSimulatedSteps {
+		return registry.BadParam("dt", "t_max / dt is %.3g steps, and the limit is %g", steps, maxSimulatedSteps)
+	}
+	return p.Check(*p.TMax)
+}
+
+func (p *simulateParams) Memory(inputs map[string]registry.Size) int64 {
+	return int64(min(sphere.Bytes(inputs["instance"], p.Chains), 1<<62)) + 120*int64(len(p.Times))
+}
+
+type simulateOutputs struct {
+	Series *registry.Table `output:"series" columns:"t,m,m_err,mu,mu_err,energy,energy_err" doc:"A row for each of times, in ascending order: the overlap with the signal, the spherical multiplier and (H_2 + H_p)/n, as means over chains with standard errors."`
+	State  *registry.Array `output:"state" doc:"Each chain's position at t_max."`
+}
+
+var simulateStage = registry.Define(registry.Spec{
+	Use: "langevin.simulate",
+	Doc: "Simulates Langevin dynamics on the sphere for a finite spiked matrix-tensor instance. " +
+		"It warns if dt is coarse for the instance, and fails if dt makes the steps unstable.",
+	Random: true,
+}, runSimulate)
+
+// simulation is the state of a run, and its checkpoint.
+type simulation struct {
+	X        []float64
+	Controls model.Controls
+	// Leg counts the stops that were reached, LegStep the steps since the last
+	// one, and Step all steps.
+	Leg, LegStep, Step int
+	// Series holds m, mu and energy, each followed by its error.
+	Series [6][]float64
+}
+
+func runSimulate(task *registry.Task, params simulateParams) (simulateOutputs, error) {
+	schedule, err := params.Schedule()
+	if err != nil {
+		return simulateOutputs{}, err
+	}
+	chains, err := sphere.New(task, params.Instance, params.Chains, params.M0)
+	if err != nil {
+		return simulateOutputs{}, err
+	}
+	state, resumed := registry.Resume[simulation](task)
+	if !resumed {
+		if state.Controls, err = schedule(0); err != nil {
+			return simulateOutputs{}, err
+		}
+	}
+	copy(chains.X.Data, state.X)
+	state.X = chains.X.Data
+	chains.Evaluate(state.Controls)
+
+	// Leg i runs from stops[i] to stops[i+1].
+	stops := slices.Concat([]float64{0}, params.Times, []float64{*params.TMax})
+	for ; state.Leg+1 < len(stops); state.Leg, state.LegStep = state.Leg+1, 0 {
+		from, to := stops[state.Leg], stops[state.Leg+1]
+		if err := state.advance(task, chains, schedule, from, to, params); err != nil {
+			return simulateOutputs{}, err
+		}
+		if state.Leg < len(params.Times) {
+			state.observe(chains)
+		}
+	}
+	series := registry.NewTable(registry.Numbers("t", params.Times...))
+	for i, name := range [...]string{"m", "m_err", "mu", "mu_err", "energy", "energy_err"} {
+		series.Columns = append(series.Columns, registry.Numbers(name, state.Series[i]...))
+	}
+	return simulateOutputs{Series: series, State: chains.X}, task.Err()
+}
+
+// advance finishes a leg in equal steps.
+func (s *simulation) advance(task *registry.Task, chains *sphere.Chains, schedule model.Schedule, from, to float64, params simulateParams) error {
+	const rounding = 1e-9
+	steps := math.Ceil((to - from) / params.DT * (1 - rounding))
+	dt := (to - from) / max(1, steps)
+	time := func(step int) float64 { return min(to, from+float64(float64(step)*dt)) }
+	for ; s.LegStep < int(steps); s.LegStep, s.Step = s.LegStep+1, s.Step+1 {
+		if err := registry.Checkpoint(task, func() simulation { return *s }); err != nil {
+			return err
+		}
+		next, err := schedule(time(s.LegStep + 1))
+		if err != nil {
+			return err
+		}
+		chains.Step(s.Step, dt, next)
+		s.Controls = next
+		if err := checkSimulatedStep(task, chains.Rate(), dt, time(s.LegStep+1)); err != nil {
+			return err
+		}
+		task.Progress(time(s.LegStep+1) / *params.TMax)
+	}
+	return nil
+}
+
+// checkSimulatedStep guards against a step that is too long, which the sphere
+// would otherwise hide by keeping every number finite.
+func checkSimulatedStep(task *registry.Task, rate, dt, t float64) error {
+	const accurate, stable = 0.5, 2
+	switch {
+	case math.IsNaN(rate) || math.IsInf(rate, 0):
+		return fmt.Errorf("the force is no longer finite at t = %.4g: lower dt or the couplings", t)
+	case rate*dt > stable:
+		return fmt.Errorf("a step of %.3g is unstable at t = %.4g, where the fastest mode relaxes at the rate %.3g: set dt below %.2g",
+			dt, t, rate, accurate/rate)
+	case rate*dt > accurate:
+		task.Warn("dt is over half the fastest relaxation time, so the averages may be off by several percent: lower dt")
+	}
+	return nil
+}
+
+func (s *simulation) observe(chains *sphere.Chains) {
+	count := float64(chains.X.Rows)
+	var means, squares [3]float64
+	for chain := range chains.X.Rows {
+		for i, value := range chains.Observe(chain) {
+			deviation := value - means[i]
+			means[i] += deviation / float64(chain+1)
+			squares[i] += float64(deviation * (value - means[i]))
+		}
+	}
+	for i, mean := range means {
+		standardError := registry.Empty()
+		if count > 1 {
+			standardError = math.Sqrt(squares[i] / (count * (count - 1)))
+		}
+		s.Series[2*i] = append(s.Series[2*i], mean)
+		s.Series[2*i+1] = append(s.Series[2*i+1], standardError)
+	}
+}
