@@ -1,0 +1,239 @@
+package figure
+
+import (
+	"image"
+	"image/color"
+	"math"
+	"strings"
+
+	"gonum.org/v1/plot/vg"
+)
+
+const (
+	legendSize  = 0.95
+	legendInset = majorTick + 2.5
+	sampleGap   = 4.0
+	columnGap   = 9.0
+	rowGap      = 1.5
+)
+
+// legend is entries set in columns.
+type legend struct {
+	// box is relative to the frame's lower left corner.
+	box
+	entries []Entry
+	texts   []block
+	// cells are the entries' places, from the legend's lower left corner.
+	cells  []box
+	sample float64
+	// backed puts white behind a legend that must cover something.
+	backed, outside bool
+}
+
+func (t *typesetter) legend(entries []Entry, columns int, maxWidth float64) legend {
+	l := legend{entries: entries, sample: 8}
+	for _, entry := range entries {
+		if entry.Style != nil && entry.Style.Dash != NoLine {
+			l.sample = 17
+		}
+	}
+	rows := (len(entries) + columns - 1) / columns
+	heights, widths := make([]float64, rows), make([]float64, columns)
+	for i, entry := range entries {
+		text := t.set(entry.Text, legendSize, maxWidth-l.sample-sampleGap)
+		l.texts = append(l.texts, text)
+		heights[i%rows] = max(heights[i%rows], text.h, legendSize*t.size)
+		widths[i/rows] = max(widths[i/rows], l.indent(entry)+text.w)
+	}
+	for _, height := range heights {
+		l.h += height + rowGap
+	}
+	l.h -= rowGap
+	var x, y float64
+	for i := range entries {
+		if i%rows == 0 {
+			if y = l.h; i > 0 {
+				x = l.w + columnGap
+			}
+			l.w = x + widths[i/rows]
+		}
+		y -= heights[i%rows]
+		l.cells = append(l.cells, box{x, y, widths[i/rows], heights[i%rows]})
+		y -= rowGap
+	}
+	return l
+}
+
+func (l legend) indent(entry Entry) float64 {
+	if entry.Style == nil && entry.Patch == nil {
+		return 0
+	}
+	return l.sample + sampleGap
+}
+
+// placeLegend finds a place that covers no data. Failing that, it makes room
+// by extending the y axis, and failing that, it goes above the frame.
+func (t *typesetter) placeLegend(p *Plot, v *view, notes []block) legend {
+	inner := v.frame.grown(-legendInset)
+	if p.LegendAt != "auto" && p.LegendAt != "outside" {
+		if l := t.legend(p.Legend, 1, inner.w); l.h <= inner.h {
+			l.x, l.y = inner.x, inner.y
+			if strings.HasSuffix(p.LegendAt, "right") {
+				l.x = inner.right() - l.w
+			}
+			if strings.HasPrefix(p.LegendAt, "top") {
+				l.y = inner.top() - l.h
+			}
+			l.backed = p.Grid != nil || !inkOf(*v, p, notes).isFree(l.box)
+			return l
+		}
+		t.warn("the legend is taller than the frame, so it stands above it")
+	}
+	if p.LegendAt == "auto" && p.Grid == nil {
+		for _, extension := range []float64{0, 0.1, 0.2, 0.35} {
+			extended := *v
+			if extended.y.hi += extension * (v.y.hi - v.y.lo); extension > 0 && (p.Y.Max != nil || len(p.Y.Categories) > 0) {
+				break
+			}
+			if l, ok := t.freePlace(p.Legend, inkOf(extended, p, notes), inner); ok {
+				*v = extended
+				return l
+			}
+		}
+	}
+	l := t.legend(p.Legend, 1, v.frame.w)
+	for columns := 2; columns <= min(len(p.Legend), 8); columns++ {
+		if wider := t.legend(p.Legend, columns, v.frame.w); wider.w <= v.frame.w {
+			l = wider
+		}
+	}
+	l.x, l.y, l.outside = (v.frame.w-l.w)/2, v.frame.h+tickGap+1, true
+	return l
+}
+
+// freePlace takes the corner that is farthest from the data, or else a place along an edge.
+func (t *typesetter) freePlace(entries []Entry, ink *inkMap, inner box) (legend, bool) {
+	corners := [][2]float64{{1, 1}, {0, 1}, {1, 0}, {0, 0}}
+	edges := [][2]float64{{1, 0.5}, {0, 0.5}, {0.5, 1}, {0.5, 0}, {1, 0.75}, {0, 0.75}, {1, 0.25}, {0, 0.25},
+		{0.75, 1}, {0.25, 1}, {0.75, 0}, {0.25, 0}}
+	for columns := 1; columns <= min(len(entries), 3); columns++ {
+		l := t.legend(entries, columns, inner.w)
+		if l.w > inner.w || l.h > inner.h {
+			continue
+		}
+		for _, places := range [][][2]float64{corners, edges} {
+			for _, clearance := range []float64{24, 12, 6, 3} {
+				for _, place := range places {
+					l.x, l.y = inner.x+place[0]*(inner.w-l.w), inner.y+place[1]*(inner.h-l.h)
+					if ink.isFree(l.grown(clearance)) {
+						return l, true
+					}
+				}
+			}
+		}
+	}
+	return legend{}, false
+}
+
+func (l legend) draw(to painter, frame box) {
+	l.x, l.y = l.x+frame.x, l.y+frame.y
+	if l.backed {
+		to.fill(l.grown(2).path(), white)
+		to.stroke(l.grown(2).path(), pen{color: grey, weight: 0.5})
+	}
+	for i, entry := range l.entries {
+		x, y := l.x+l.cells[i].x, l.y+l.cells[i].y+l.cells[i].h/2
+		l.texts[i].draw(to, placement{x: x + l.indent(entry), y: y, alignY: 0.5}, black)
+		if entry.Patch != nil {
+			patch := box{x, y - 3.5, l.sample, 7}.path()
+			to.fill(patch, *entry.Patch)
+			to.stroke(patch, pen{color: black, weight: 0.5})
+		}
+		if entry.Style != nil {
+			entry.Style.drawSample(to, box{x, y - 3.5, l.sample, 7})
+		}
+	}
+}
+
+func (s Style) drawSample(to painter, in box) {
+	x, y := in.x+in.w/2, in.y+in.h/2
+	if s.Band || s.Area {
+		to.fill(in.path(), translucent(s.Color))
+	}
+	if s.Area {
+		to.stroke(in.path(), s.pen())
+	} else if s.Dash != NoLine {
+		to.stroke(polyline(point(in.x, y), point(in.right(), y)), s.pen())
+	}
+	if s.Marker != NoMarker {
+		drawMarker(to, point(x, y), s.Marker, s, markerRadius)
+	}
+}
+
+// inkMap is a painter that notes which square points of a frame have ink.
+type inkMap struct {
+	columns, rows int
+	inked         []bool
+}
+
+// inkOf takes a view whose frame is at the origin.
+func inkOf(v view, p *Plot, notes []block) *inkMap {
+	m := &inkMap{columns: int(v.frame.w) + 1, rows: int(v.frame.h) + 1}
+	m.inked = make([]bool, m.columns*m.rows)
+	v.drawContents(m, p, notes)
+	return m
+}
+
+// walk visits the squares along a path, taking curves as straight.
+func (m *inkMap) walk(path vg.Path, visit func(column, row int)) {
+	var from vg.Point
+	for _, component := range path {
+		if component.Type == vg.CloseComp {
+			component.Pos = path[0].Pos
+		} else if component.Type == vg.MoveComp {
+			from = component.Pos
+		}
+		way := component.Pos.Sub(from)
+		steps := math.Ceil(max(math.Abs(float64(way.X)), math.Abs(float64(way.Y)), 1))
+		for step := 0.0; step <= steps; step++ {
+			at := from.Add(way.Scale(vg.Length(step / steps)))
+			visit(min(max(int(at.X), 0), m.columns-1), min(max(int(at.Y), 0), m.rows-1))
+		}
+		from = component.Pos
+	}
+}
+
+func (m *inkMap) stroke(path vg.Path, _ pen) {
+	m.walk(path, func(column, row int) { m.inked[column*m.rows+row] = true })
+}
+
+// fill inks each column from the lowest to the highest point of the outline.
+func (m *inkMap) fill(path vg.Path, _ color.NRGBA) {
+	spans := map[int][2]int{}
+	m.walk(path, func(column, row int) {
+		span, ok := spans[column]
+		if !ok {
+			span = [2]int{row, row}
+		}
+		spans[column] = [2]int{min(span[0], row), max(span[1], row)}
+	})
+	for column, span := range spans {
+		for row := span[0]; row <= span[1]; row++ {
+			m.inked[column*m.rows+row] = true
+		}
+	}
+}
+
+func (*inkMap) image(box, *image.Paletted) {}
+func (*inkMap) describe(string)            {}
+
+func (m *inkMap) isFree(b box) bool {
+	for column := max(int(b.x), 0); column <= min(int(b.right()), m.columns-1); column++ {
+		for row := max(int(b.y), 0); row <= min(int(b.top()), m.rows-1); row++ {
+			if m.inked[column*m.rows+row] {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,144 @@
+package tex
+
+import (
+	"strings"
+	"sync"
+)
+
+// command is the TeX code for a command that labels may use, with #1 and #2
+// for its arguments.
+type command struct {
+	code string
+	// text says that the arguments are text, not mathematics.
+	text bool
+	// only lists the characters that the argument may have, if not all.
+	only string
+}
+
+const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+// plainSymbols are the commands of plain TeX that are passed on as they are.
+const plainSymbols = `alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda
+	mu nu xi pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega
+	Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+	aleph hbar imath jmath ell wp Re Im partial infty prime emptyset nabla top bot angle triangle
+	forall exists neg flat natural sharp backslash
+	sum prod coprod int oint bigcup bigcap bigoplus bigotimes bigvee bigwedge
+	pm mp times div cdot ast star circ bullet diamond cap cup vee wedge land lor setminus
+	oplus ominus otimes oslash odot dagger ddagger triangleleft triangleright bigtriangleup bigtriangledown
+	le leq ge geq ne neq ll gg sim simeq approx cong equiv propto asymp doteq prec succ preceq succeq
+	subset supset subseteq supseteq in ni notin perp parallel mid not colon
+	to gets mapsto leftarrow rightarrow leftrightarrow Leftarrow Rightarrow Leftrightarrow
+	longleftarrow longrightarrow Longrightarrow uparrow downarrow updownarrow Uparrow Downarrow
+	nearrow searrow nwarrow swarrow rightleftharpoons iff
+	langle rangle lfloor rfloor lceil rceil lbrace rbrace lbrack rbrack vert Vert { } |
+	ldots cdots vdots ddots dots
+	arccos arcsin arctan arg cos cosh cot coth csc deg det dim exp gcd inf ker lg lim liminf limsup
+	ln log max min Pr sec sin sinh sup tan tanh bmod limits nolimits
+	displaystyle textstyle scriptstyle scriptscriptstyle , ; ! quad qquad rm it bf sf tt`
+
+// delimiterSizes are followed by one of delimiters.
+const (
+	delimiterSizes = " left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr "
+	delimiters     = ` ( ) [ ] | / . < > \{ \} \| \langle \rangle \lfloor \rfloor \lceil \rceil \lbrace \rbrace` +
+		` \lbrack \rbrack \vert \Vert \lvert \rvert \lVert \rVert `
+)
+
+var mathCommands = sync.OnceValue(func() map[string]command {
+	commands := map[string]command{
+		"frac": {code: `{{#1}\over{#2}}`}, "tfrac": {code: `{\textstyle{{#1}\over{#2}}}`},
+		"dfrac": {code: `{\displaystyle{{#1}\over{#2}}}`}, "binom": {code: `{{#1}\choose{#2}}`},
+		"mathrm": {code: `{\rm #1}`}, "mathbf": {code: `{\bf #1}`}, "mathit": {code: `{\it #1}`},
+		"mathsf": {code: `{\sf #1}`}, "mathtt": {code: `{\tt #1}`},
+		"mathcal": {code: `{\cal #1}`, only: capitals}, "mathbb": {code: `{\fam\bbfam #1}`, only: capitals + "1"},
+		"boldsymbol": {code: `{\mathpalette\Boldly{#1}}`}, "bm": {code: `{\mathpalette\Boldly{#1}}`},
+		"operatorname": {code: `\mathop{\rm #1}\nolimits `},
+		"overset":      {code: `\mathrel{\mathop{#2}\limits^{#1}}`}, "stackrel": {code: `\mathrel{\mathop{#2}\limits^{#1}}`},
+		"underset": {code: `\mathop{#2}\limits_{#1}`},
+		"text":     {code: `\Text{#1}`, text: true}, "mbox": {code: `\Text{#1}`, text: true},
+		"lesssim": {code: `\mathrel{\mathpalette\Above<}`}, "gtrsim": {code: `\mathrel{\mathpalette\Above>}`},
+		"lvert": {code: `\vert `}, "rvert": {code: `\vert `}, "lVert": {code: `\Vert `}, "rVert": {code: `\Vert `},
+		"lt": {code: "<"}, "gt": {code: ">"}, "implies": {code: `\;\Longrightarrow\;`}, "degree": {code: `{}^\circ `},
+		":": {code: `\>`}, " ": {code: `\ `}, "%": {code: `{\rm\%}`}, "#": {code: `{\rm\#}`}, "&": {code: `{\rm\&}`},
+		"$": {code: `\Text{\$}`}, "_": {code: `\Text{\_}`}, "AA": {code: `\Text{\AA}`},
+	}
+	for name := range strings.FieldsSeq(plainSymbols) {
+		commands[name] = command{code: `\` + name + " "}
+	}
+	for name := range strings.FieldsSeq("hat check breve acute grave tilde bar vec dot ddot widehat widetilde overline underline sqrt") {
+		commands[name] = command{code: `{\` + name + "{#1}}"}
+	}
+	for name := range strings.FieldsSeq("Tr tr sgn sign erf erfc Var Cov diag atanh artanh sech argmin argmax") {
+		commands[name] = command{code: `\mathop{\rm ` + name + `}\nolimits `}
+	}
+	for name, inText := range textCommands() {
+		if strings.HasPrefix(name, "text") {
+			commands[name] = command{code: `\Text{` + inText.code + "}", text: true}
+		}
+	}
+	return commands
+})
+
+var textCommands = sync.OnceValue(func() map[string]command {
+	commands := map[string]command{
+		"textrm": {code: `{\rm #1}`}, "textbf": {code: `{\bf #1}`}, "textit": {code: `{\it #1\/}`},
+		"emph": {code: `{\it #1\/}`}, "textsf": {code: `{\sf #1}`}, "texttt": {code: `{\tt #1}`},
+		" ": {code: `\Space `}, ",": {code: `\thinspace `}, ";": {code: `\kern.28em `}, `\`: {code: `\special{line}`},
+		"{": {code: `$\{$`}, "}": {code: `$\}$`}, "$": {code: `{\rm\$}`},
+	}
+	for name := range strings.FieldsSeq("% # & _ quad qquad dots AA aa ss ae AE oe OE o O l L i j rm it bf sf tt") {
+		commands[name] = command{code: `\` + name + "{}"}
+	}
+	commands["ldots"] = commands["dots"]
+	for _, name := range accents {
+		commands[name] = command{code: `\` + name + "{#1}", only: capitals + strings.ToLower(capitals)}
+	}
+	for name, c := range commands {
+		c.text = true
+		commands[name] = c
+	}
+	return commands
+})
+
+// accents gives TeX's accent for a combining character.
+var accents = map[rune]string{
+	0x300: "`", 0x301: "'", 0x302: "^", 0x303: "~", 0x304: "=", 0x306: "u",
+	0x307: ".", 0x308: `"`, 0x30B: "H", 0x30C: "v", 0x327: "c",
+}
+
+// unicodeMath gives the mathematics for characters that people type directly.
+var unicodeMath = sync.OnceValue(func() map[rune]string {
+	const table = `α\alpha β\beta γ\gamma δ\delta ϵ\epsilon ε\varepsilon ζ\zeta η\eta θ\theta ϑ\vartheta ι\iota
+		κ\kappa λ\lambda μ\mu µ\mu ν\nu ξ\xi οo π\pi ρ\rho σ\sigma ς\varsigma τ\tau υ\upsilon ϕ\phi φ\varphi χ\chi
+		ψ\psi ω\omega Γ\Gamma Δ\Delta ∆\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Υ\Upsilon Φ\Phi Ψ\Psi Ω\Omega
+		ℏ\hbar ℓ\ell ∂\partial ∞\infty ∅\emptyset ∇\nabla ∀\forall ∃\exists ∑\sum ∏\prod ∫\int √\surd
+		±\pm ∓\mp ×\times ÷\div ·\cdot ⋅\cdot ∗\ast ⋆\star ∘\circ ∩\cap ∪\cup ⊕\oplus ⊗\otimes †\dagger −-
+		≤\le ≥\ge ≠\ne ≪\ll ≫\gg ∼\sim ≃\simeq ≈\approx ≡\equiv ∝\propto ⊂\subset ∈\in ⊥\perp ∥\parallel
+		→\to ←\gets ↔\leftrightarrow ⇒\Rightarrow ↑\uparrow ↓\downarrow ⟨\langle ⟩\rangle ‖\Vert …\ldots
+		≲\mathrel{\mathpalette\Above<} ≳\mathrel{\mathpalette\Above>} °{}^\circ ′{}'
+		ℝ{\fam\bbfam{R}} ℕ{\fam\bbfam{N}} ℤ{\fam\bbfam{Z}} ℂ{\fam\bbfam{C}} ℙ{\fam\bbfam{P}} 𝔼{\fam\bbfam{E}}`
+	symbols := map[rune]string{}
+	for entry := range strings.FieldsSeq(table) {
+		characters := []rune(entry)
+		symbols[characters[0]] = string(characters[1:]) + " "
+	}
+	return symbols
+})
+
+// textCharacters are those that are special to TeX, or that the text fonts
+// keep in another place.
+var textCharacters = map[rune]string{
+	' ': `\Space `, '\u00A0': `\ `, '\u2009': `\thinspace `, '\u202F': `\thinspace `,
+	'%': `\%`, '#': `\#`, '&': `\&`, '_': `\_`, '$': `{\rm\$}`,
+	'<': `$<$`, '>': `$>$`, '|': `$|$`, '{': `$\{$`, '}': `$\}$`, '\\': `$\backslash$`,
+	'–': `--{}`, '—': `---{}`, '‘': "`{}", '’': `'{}`, '“': "``{}", '”': `''{}`,
+	'ß': `\ss `, 'æ': `\ae `, 'Æ': `\AE `, 'œ': `\oe `, 'Œ': `\OE `, 'ø': `\o `, 'Ø': `\O `,
+	'å': `\aa `, 'Å': `\AA `, 'ł': `\l `, 'Ł': `\L `,
+}
+
+// Scripts as Unicode has them, and the characters that they stand for.
+const (
+	superscripts = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱ"
+	subscripts   = "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₙᵢₐₑₒₓₖₘₚₛₜ"
+	scripted     = "0123456789+-=()niaeoxkmpst"
+)

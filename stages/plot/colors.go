@@ -1,0 +1,82 @@
+package plot
+
+import (
+	"encoding/hex"
+	"image/color"
+	"slices"
+	"strings"
+
+	"github.com/quench/quench/registry"
+	"gonum.org/v1/plot/palette"
+	"gonum.org/v1/plot/palette/moreland"
+)
+
+func rgb(code uint32) color.NRGBA {
+	return color.NRGBA{R: uint8(code >> 16), G: uint8(code >> 8), B: uint8(code), A: 255}
+}
+
+// The colours are those of Okabe and Ito, which stay apart under the common
+// kinds of colour blindness. Series take the first seriesColors in turn.
+var (
+	colorNames = []string{"blue", "red", "green", "purple", "orange", "skyblue", "grey", "black", "yellow", "white"}
+	colorCodes = []uint32{0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7, 0xE69F00, 0x56B4E9, 0x777777, 0x000000, 0xF0E442, 0xFFFFFF}
+)
+
+const seriesColors = 8
+
+// tints fill the regions of a phase diagram. They are pale enough for black
+// lines, and the first five also differ in lightness.
+var tints = []uint32{0xA6D3F0, 0xF0A860, 0xF2F2EE, 0x4FA58B, 0xF5E58C, 0xC58AB4, 0x6F8FC9, 0xB5B5B5, 0xCF6F55, 0xB7DDB0, 0x9C8A55, 0xF7CCD5}
+
+func parseColor(text string) (color.NRGBA, bool) {
+	text = strings.ReplaceAll(strings.ToLower(text), "gray", "grey")
+	if i := slices.Index(colorNames, text); i >= 0 {
+		return rgb(colorCodes[i]), true
+	}
+	digits, isCode := strings.CutPrefix(text, "#")
+	channels, err := hex.DecodeString(digits)
+	if !isCode || err != nil || len(channels) != 3 {
+		return rgb(0), false
+	}
+	return color.NRGBA{R: channels[0], G: channels[1], B: channels[2], A: 255}, true
+}
+
+func checkColor(key, text string) error {
+	if _, ok := parseColor(text); !ok && text != "" {
+		return registry.BadParam(key, `%q is not a colour: use "#rrggbb" or one of %s`, text, strings.Join(colorNames, ", "))
+	}
+	return nil
+}
+
+// rampSize leaves one of an image's 256 colours for blank cells.
+const rampSize = 255
+
+// ramp samples a colour map from its start to the fraction end.
+func ramp(name string, end float64) ([]color.NRGBA, error) {
+	var colors palette.ColorMap = moreland.SmoothBlueRed()
+	if codes, ok := map[string][]uint32{
+		"viridis": {0x440154, 0x472D7B, 0x3B528B, 0x2C728E, 0x21918C, 0x28AE80, 0x5EC962, 0xADDC30, 0xFDE725},
+		"magma":   {0x000004, 0x1D1147, 0x51127C, 0x832681, 0xB73779, 0xE75263, 0xFC8961, 0xFEC488, 0xFCFDBF},
+		"grey":    {0x111111, 0xEEEEEE},
+	}[name]; ok {
+		var controls []color.Color
+		for _, code := range codes {
+			controls = append(controls, rgb(code))
+		}
+		var err error
+		if colors, err = moreland.NewLuminance(controls); err != nil {
+			return nil, err
+		}
+	}
+	colors.SetMin(0)
+	colors.SetMax(1)
+	samples := make([]color.NRGBA, rampSize)
+	for i := range samples {
+		sample, err := colors.At(end * (float64(i) + 0.5) / rampSize)
+		if err != nil {
+			return nil, err
+		}
+		samples[i] = color.NRGBAModel.Convert(sample).(color.NRGBA)
+	}
+	return samples, nil
+}
