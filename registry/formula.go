@@ -116,6 +116,31 @@ func (n *node) uses(variable string) bool {
 		slices.ContainsFunc(n.args, func(arg *node) bool { return arg.uses(variable) })
 }
 
+// LinearIn reports whether the formula is written as c + c1 v1 + c2 v2 + ...,
+// with coefficients that use none of the variables v.
+func (f Formula) LinearIn(variables ...string) bool {
+	return f.root != nil && f.root.linearIn(variables)
+}
+
+func (n *node) linearIn(variables []string) bool {
+	varies := func(n *node) bool { return slices.ContainsFunc(variables, n.uses) }
+	if n.kind == variableNode || !varies(n) {
+		return true
+	}
+	first, last := n.args[0], n.args[len(n.args)-1]
+	switch n.name {
+	case "+", "-":
+		return first.linearIn(variables) && (len(n.args) == 1 || last.linearIn(variables))
+	case "*":
+		return !varies(first) && last.linearIn(variables) || !varies(last) && first.linearIn(variables)
+	case "/":
+		return !varies(last) && first.linearIn(variables)
+	case "if":
+		return !varies(first) && n.args[1].linearIn(variables) && last.linearIn(variables)
+	}
+	return false
+}
+
 // References lists the @references, without the @.
 func (f Formula) References() []string { return f.root.collect(referenceNode, nil) }
 
