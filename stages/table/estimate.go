@@ -28,9 +28,9 @@ func mean(values []float64) float64 {
 	return floats.SumCompensated(floats.ScaleTo(make([]float64, len(values)), 1/n, values))
 }
 
-// spread returns the root of the sum of squared deviations from centre. Its
-// scaling keeps squares of very large or small values within float64.
-func spread(values []float64, centre float64) float64 {
+// spread returns sqrt(sum (value - centre)^2 / divisor). Its scaling keeps
+// squares of very large or small values within float64.
+func spread(values []float64, centre, divisor float64) float64 {
 	scale := max(floats.Max(values)-centre, centre-floats.Min(values))
 	if scale == 0 {
 		return 0
@@ -40,7 +40,7 @@ func spread(values []float64, centre float64) float64 {
 		deviation := (value - centre) / scale
 		sum += float64(deviation * deviation)
 	}
-	return scale * math.Sqrt(sum)
+	return scale * math.Sqrt(sum/divisor)
 }
 
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
@@ -57,7 +57,7 @@ func meanAndError(values []float64) (average, stdErr float64, err error) {
 	case n == 1 || !isFinite(average):
 		return average, registry.Empty(), nil
 	}
-	return average, spread(values, average) / math.Sqrt(n*(n-1)), nil
+	return average, spread(values, average, n*(n-1)), nil
 }
 
 // estimator is a formula taken apart into means, and a function of them.
@@ -141,7 +141,7 @@ func jackknife(samples [][]float64, means []float64, f func([]float64) (float64,
 			return 0, false
 		}
 	}
-	return spread(replicas, mean(replicas)) * math.Sqrt((n-1)/n), true
+	return spread(replicas, mean(replicas), n/(n-1)), true
 }
 
 func estimateColumns(task *registry.Task, table *registry.Table, g groups, name string, formula registry.Formula) ([]registry.Column, error) {
