@@ -1,0 +1,82 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// combine makes one crossing of those of successive curves. If they disagree,
+// drift is true, and it is their mean with their spread in its error.
+func combine(crossings []crossing) (common crossing, drift bool) {
+	if len(crossings) == 1 {
+		return crossings[0], false
+	}
+	stdErrs := make([]float64, len(crossings))
+	for i, c := range crossings {
+		stdErrs[i] = c.stdErr()
+	}
+	mean := crossing{shifts: make([]float64, len(crossings[0].shifts))}
+	for i, weight := range inverseVariances(stdErrs) {
+		c := crossings[i]
+		mean.x, mean.height = mean.x+weight*c.x, mean.height+weight*c.height
+		floats.AddScaled(mean.shifts, weight, c.shifts)
+		if !math.IsNaN(c.gridErr) {
+			mean.gridErr += weight * c.gridErr
+		}
+	}
+	curves, deviations := []local{crossings[0].a}, make([]float64, len(crossings))
+	for i, c := range crossings {
+		curves, deviations[i] = append(curves, c.b), c.x-mean.x
+		allowed := 4*(floats.Distance(c.shifts, mean.shifts, 2)+mean.gridErr) + 1e-9*c.a.width + 8*epsilon*math.Abs(c.x)
+		drift = drift || math.Abs(deviations[i]) > allowed
+	}
+	if drift {
+		mean.gridErr = math.Hypot(mean.gridErr, norm(deviations)/math.Sqrt(float64(len(crossings)-1)))
+		return mean, true
+	}
+	if common = meet(curves, mean); isFinite(common.stdErr()) && math.Abs(common.x-mean.x) <= significant*mean.stdErr() {
+		return common, false
+	}
+	return mean, false
+}
+
+// inverseVariances returns weights that add up to 1, and equal ones if an error is zero or unknown.
+func inverseVariances(stdErrs []float64) []float64 {
+	weights := make([]float64, len(stdErrs))
+	for i, stdErr := range stdErrs {
+		weights[i] = math.Pow(stdErrs[0]/stdErr, 2)
+	}
+	if !isFinite(floats.Sum(weights)) {
+		weights = slices.Repeat([]float64{1}, len(weights))
+	}
+	floats.Scale(1/floats.Sum(weights), weights)
+	return weights
+}
+
+// meet moves a crossing to where the curves' tangents are closest together, by
+// weighted least squares. A mean of pairs would rely on each middle curve's
+// noise cancelling between its two pairs, which holds only to first order.
+func meet(curves []local, near crossing) crossing {
+	values, slopes, stdErrs := make([]float64, len(curves)), make([]float64, len(curves)), make([]float64, len(curves))
+	for k, curve := range curves {
+		values[k], slopes[k] = curve.evaluate(curve.coefficients, near.x)
+		effects := make([]float64, len(near.shifts))
+		curve.addEffects(effects, near.x, 1)
+		stdErrs[k] = norm(effects)
+	}
+	weights := inverseVariances(stdErrs)
+	meanSlope, meanValue := stat.Mean(slopes, weights), stat.Mean(values, weights)
+	floats.AddConst(-meanSlope, slopes)
+	floats.Mul(weights, slopes)
+	floats.Scale(-1/floats.Dot(weights, slopes), weights)
+	floats.AddConst(-meanValue, values)
+	step := floats.Dot(weights, values)
+	common := crossing{x: near.x + step, height: meanValue + step*meanSlope, shifts: make([]float64, len(near.shifts)), gridErr: near.gridErr}
+	for k, curve := range curves {
+		curve.addEffects(common.shifts, near.x, weights[k])
+	}
+	return common
+}

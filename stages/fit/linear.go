@@ -1,0 +1,162 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/quench/quench/registry"
+)
+
+const (
+	epsilon = 0x1p-52
+	// roundingLevel is the relative size below which a difference between
+	// computed values is taken to be rounding.
+	roundingLevel = 1e-13
+	// implausible is the probability below which a chi-square is not put down to chance.
+	implausible = 1e-3
+)
+
+func norm(v []float64) float64 { return floats.Norm(v, 2) }
+
+// design is the singular value decomposition of a matrix whose columns were
+// scaled first, so that the parameters' units do not matter.
+type design struct {
+	u, v            mat.Dense
+	singular, scale []float64
+}
+
+// newDesign divides each column by its norm, or by floor where that is given
+// and larger. It returns nil if a value is not finite.
+func newDesign(columns [][]float64, floor []float64) *design {
+	d := &design{scale: make([]float64, len(columns))}
+	scaled := mat.NewDense(len(columns[0]), len(columns), nil)
+	for j, column := range columns {
+		if d.scale[j] = norm(column); !isFinite(d.scale[j]) {
+			return nil
+		}
+		if floor != nil {
+			d.scale[j] = max(d.scale[j], floor[j])
+		}
+		for i, value := range column {
+			if value != 0 {
+				scaled.Set(i, j, value/d.scale[j])
+			}
+		}
+	}
+	var svd mat.SVD
+	if !svd.Factorize(scaled, mat.SVDThin) {
+		return nil
+	}
+	svd.UTo(&d.u)
+	svd.VTo(&d.v)
+	d.singular = svd.Values(nil)
+	return d
+}
+
+// project returns the components of target along the directions that the columns span.
+func (d *design) project(target []float64) []float64 {
+	components := make([]float64, len(d.singular))
+	for k := range d.rank(0) {
+		components[k] = mat.Dot(d.u.ColView(k), mat.NewVecDense(len(target), target))
+	}
+	return components
+}
+
+// solve returns the least-squares coefficients for the projected target,
+// shortened by Levenberg's damping.
+func (d *design) solve(components []float64, damping float64) []float64 {
+	coefficients := make([]float64, len(d.scale))
+	for k, s := range d.singular {
+		for j, scale := range d.scale {
+			if components[k] != 0 && scale != 0 {
+				coefficients[j] += d.v.At(j, k) * s / (s*s + damping) * components[k] / scale
+			}
+		}
+	}
+	return coefficients
+}
+
+// standardErrors returns the root of the diagonal of (A^T A)^-1.
+func (d *design) standardErrors() []float64 {
+	stdErrs := make([]float64, len(d.scale))
+	for j, scale := range d.scale {
+		row := mat.Row(nil, j, &d.v)
+		floats.Div(row, d.singular)
+		stdErrs[j] = norm(row) / scale
+	}
+	return stdErrs
+}
+
+// rank counts the directions that stand out from the columns' relative error.
+func (d *design) rank(accuracy float64) int {
+	cutoff := min(max(roundingLevel, 10*accuracy), 1e-5) * d.singular[0]
+	if k := slices.IndexFunc(d.singular, func(s float64) bool { return s <= cutoff }); k >= 0 {
+		return k
+	}
+	return len(d.singular)
+}
+
+// undetermined lists the coefficients that can move together without changing the result.
+func (d *design) undetermined(accuracy float64) []int {
+	var loose []int
+	for k := d.rank(accuracy); k < len(d.singular); k++ {
+		for j := range d.scale {
+			if math.Abs(d.v.At(j, k)) > 0.01 {
+				loose = append(loose, j)
+			}
+		}
+	}
+	slices.Sort(loose)
+	return slices.Compact(loose)
+}
+
+// judge holds what is needed to interpret the norm of a fit's weighted residuals.
+type judge struct {
+	points, parameters int
+	// weighted says that the residuals are in units of known errors.
+	weighted bool
+	// size is the norm of the weighted data.
+	size float64
+}
+
+func (j judge) dof() float64 { return float64(j.points - j.parameters) }
+
+// noise returns the error of one weighted point: known, or else taken from the scatter.
+func (j judge) noise(residual float64) float64 {
+	if j.weighted {
+		return 1
+	}
+	return residual / math.Sqrt(j.dof())
+}
+
+func (j judge) plausible(residual float64) bool {
+	return distuv.ChiSquared{K: j.dof()}.Survival(min(residual*residual, 1e300)) >= implausible
+}
+
+// decisive reports whether one residual beats another by more than a search
+// through many fits would find by chance.
+func (j judge) decisive(better, worse float64) bool {
+	if !(better < worse) || worse < 1e-9*j.size {
+		return false
+	}
+	if j.weighted {
+		return (worse-better)*(worse+better) > 25
+	}
+	// The tail of the F distribution, with two degrees of freedom for the choice of minimum.
+	return math.Pow(better/worse, j.dof()) < 1e-4
+}
+
+func (j judge) warnOfMisfit(task *registry.Task, residual float64) {
+	if j.weighted && !j.plausible(residual) {
+		task.Warn("chi2 = %.4g for %g degrees of freedom: the model does not describe the data within their errors, "+
+			"so the errors of its parameters are too small", residual*residual, j.dof())
+	}
+}
+
+func (j judge) columns(residual float64) []registry.Column {
+	return []registry.Column{registry.Numbers("chi2", residual*residual), registry.Numbers("dof", j.dof())}
+}

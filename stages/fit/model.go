@@ -1,0 +1,122 @@
+package fit
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quench/quench/registry"
+)
+
+var periodicCall = regexp.MustCompile(`\b(sin|cos|tan)\(`)
+
+// model is a formula bound to the points that it must fit.
+type model struct {
+	// function takes the parameters and then the inputs.
+	function func(arguments ...float64) float64
+	// linear and nonlinear part the parameters' positions. The formula is
+	// linear in all of the former together.
+	linear, nonlinear []int
+	periodic          bool
+	// inputs holds x and any other columns that the formula reads.
+	inputs   [][]float64
+	y, sigma []float64
+}
+
+func newModel(formula registry.Formula, parameters, inputs []string) (model, error) {
+	function, err := formula.Func(slices.Concat(parameters, inputs)...)
+	m := model{function: function, periodic: periodicCall.MatchString(formula.String())}
+	var linear []string
+	for j, name := range parameters {
+		if formula.LinearIn(append(linear, name)...) {
+			linear, m.linear = append(linear, name), append(m.linear, j)
+		} else {
+			m.nonlinear = append(m.nonlinear, j)
+		}
+	}
+	return m, err
+}
+
+func (m model) parameters() int { return len(m.linear) + len(m.nonlinear) }
+
+// weightedValues returns the model at each point over that point's error, or
+// nil if one is not finite.
+func (m model) weightedValues(parameters []float64) []float64 {
+	arguments := append(slices.Clone(parameters), make([]float64, len(m.inputs))...)
+	values := make([]float64, len(m.y))
+	for i := range values {
+		for k, input := range m.inputs {
+			arguments[len(parameters)+k] = input[i]
+		}
+		if values[i] = m.function(arguments...) / m.sigma[i]; !isFinite(values[i]) {
+			return nil
+		}
+	}
+	return values
+}
+
+func (m model) problem() problem {
+	return problem{target: floats.DivTo(make([]float64, len(m.y)), m.y, m.sigma), model: m.weightedValues}
+}
+
+// complete adds the best linear parameters to the nonlinear ones, and returns
+// the weighted values too, which are nil if they are not finite.
+func (m model) complete(nonlinear, target []float64) (parameters, values []float64) {
+	parameters = make([]float64, m.parameters())
+	for k, j := range m.nonlinear {
+		parameters[j] = nonlinear[k]
+	}
+	if values = m.weightedValues(parameters); values == nil || len(m.linear) == 0 {
+		return parameters, values
+	}
+	columns := make([][]float64, len(m.linear))
+	for k, j := range m.linear {
+		parameters[j] = 1
+		columns[k], parameters[j] = m.weightedValues(parameters), 0
+		if columns[k] == nil {
+			return parameters, nil
+		}
+		floats.Sub(columns[k], values)
+	}
+	d := newDesign(columns, nil)
+	if d == nil {
+		return parameters, nil
+	}
+	for k, coefficient := range d.solve(d.project(floats.SubTo(make([]float64, len(values)), target, values)), 0) {
+		parameters[m.linear[k]] = coefficient
+		floats.AddScaled(values, coefficient, columns[k])
+	}
+	if !isFinite(norm(values)) {
+		return parameters, nil
+	}
+	return parameters, values
+}
+
+// projected is the problem in the nonlinear parameters alone (variable
+// projection), which converges from much further away.
+func (m model) projected() problem {
+	p := m.problem()
+	p.model = func(nonlinear []float64) []float64 {
+		_, values := m.complete(nonlinear, p.target)
+		return values
+	}
+	return p
+}
+
+// thinned returns the model on at most limit of its points.
+func (m model) thinned(limit int) model {
+	indices := evenIndices(len(m.y), limit)
+	m.y, m.sigma, m.inputs = pick(m.y, indices), pick(m.sigma, indices), slices.Clone(m.inputs)
+	for k, input := range m.inputs {
+		m.inputs[k] = pick(input, indices)
+	}
+	return m
+}
+
+// uniformSigma stands in for unknown errors, at the data's own scale.
+func uniformSigma(y []float64) []float64 {
+	_, exponent := math.Frexp(floats.Norm(y, math.Inf(1)))
+	return slices.Repeat([]float64{math.Ldexp(0.5, exponent)}, len(y))
+}

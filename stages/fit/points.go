@@ -1,0 +1,219 @@
+package fit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quench/quench/registry"
+)
+
+const errSuffix = "_err"
+
+// source holds the parameters that every fit takes.
+type source struct {
+	Table    *registry.Table `param:"table" doc:"The data. Rows with an empty x or y are left out, counted and warned of."`
+	X        string          `param:"x" doc:"The column of the independent variable, taken to be exact."`
+	Y        string          `param:"y" doc:"The column to fit."`
+	Weighted bool            `param:"weighted" default:"true" doc:"Whether to use the errors in <y>_err, if the table has them. Without errors, the scatter of the points sets the uncertainties."`
+}
+
+func (s source) validate() error {
+	if s.X == s.Y {
+		return registry.BadParam("y", "x and y are both %q", s.Y)
+	}
+	return nil
+}
+
+// points are the usable rows of a table, in order of x.
+type points struct {
+	x, y []float64
+	// sigma is nil when the errors are not known.
+	sigma []float64
+	// rows says where each point is in the table.
+	rows    []int
+	leftOut int
+}
+
+// load takes the rows that have x, y and each of the other columns.
+func (s source) load(task *registry.Task, others ...string) (points, error) {
+	needed := make([][]float64, 2+len(others))
+	names := append([]string{s.X, s.Y}, others...)
+	for i, name := range names {
+		var err error
+		if needed[i], err = s.Table.Numbers(name); err != nil {
+			return points{}, fmt.Errorf("%s: %w", []string{"x", "y", "model"}[min(i, 2)], err)
+		}
+	}
+	var data points
+	for row := range s.Table.Len() {
+		if slices.ContainsFunc(needed, func(cells []float64) bool { return registry.IsEmpty(cells[row]) }) {
+			data.leftOut++
+			continue
+		}
+		for i, cells := range needed[:2] {
+			if !isFinite(cells[row]) {
+				return points{}, fmt.Errorf("%s is %s in row %d: leave that row out with table.filter",
+					names[i], registry.FormatNumber(cells[row]), row+1)
+			}
+		}
+		data.rows = append(data.rows, row)
+	}
+	if data.leftOut > 0 {
+		task.Warn("%d of %d rows are left out, since %s is empty there", data.leftOut, s.Table.Len(), strings.Join(names, " or "))
+	}
+	slices.SortStableFunc(data.rows, func(a, b int) int { return cmp.Compare(needed[0][a], needed[0][b]) })
+	data.x, data.y = pick(needed[0], data.rows), pick(needed[1], data.rows)
+	var err error
+	data.sigma, err = s.loadErrors(data.rows)
+	return data, err
+}
+
+func (s source) loadErrors(rows []int) ([]float64, error) {
+	name := s.Y + errSuffix
+	if !s.Weighted || s.Table.Index(name) < 0 {
+		return nil, nil
+	}
+	cells, err := s.Table.Numbers(name)
+	if err != nil {
+		return nil, err
+	}
+	// Averages of single rows, or of a quantity without noise, say nothing of errors.
+	if !slices.ContainsFunc(rows, func(row int) bool { return cells[row] != 0 && !registry.IsEmpty(cells[row]) }) {
+		return nil, nil
+	}
+	for _, row := range rows {
+		if cells[row] < 0 || !isFinite(cells[row]) {
+			return nil, s.badError(cells[row], row)
+		}
+	}
+	return pick(cells, rows), nil
+}
+
+// requireWeights refuses an error of zero, which would be an infinite weight.
+func (s source) requireWeights(data points) error {
+	if i := slices.Index(data.sigma, 0); i >= 0 {
+		return s.badError(0, data.rows[i])
+	}
+	return nil
+}
+
+func (s source) badError(value float64, row int) error {
+	return fmt.Errorf("%s%s is %s in row %d, so that point cannot be weighed against the others: "+
+		"leave it out with table.filter, give it an error with table.derive, or set weighted = false",
+		s.Y, errSuffix, cmp.Or(registry.FormatNumber(value), "empty"), row+1)
+}
+
+// requireMoreThan refuses data that a fit would pass through whatever they are.
+func (p points) requireMoreThan(parameters int) error {
+	if len(p.x) > parameters {
+		return nil
+	}
+	besides := ""
+	if p.leftOut > 0 {
+		besides = fmt.Sprintf(", besides %d rows with empty cells", p.leftOut)
+	}
+	return fmt.Errorf("too few points: a fit of %d parameters needs at least %d, and there are %d%s",
+		parameters, parameters+1, len(p.x), besides)
+}
+
+func (p points) subset(indices []int) points {
+	part := points{x: pick(p.x, indices), y: pick(p.y, indices), rows: pick(p.rows, indices)}
+	if p.sigma != nil {
+		part.sigma = pick(p.sigma, indices)
+	}
+	return part
+}
+
+// split parts the points by their cells in some columns, in the table's order.
+func (p points) split(columns []registry.Column) []points {
+	var members [][]int
+	index := map[string]int{}
+	for i, row := range p.rows {
+		key := describeRow(columns, row)
+		if _, known := index[key]; !known {
+			index[key], members = len(members), append(members, nil)
+		}
+		members[index[key]] = append(members[index[key]], i)
+	}
+	parts := make([]points, len(members))
+	for i, indices := range members {
+		parts[i] = p.subset(indices)
+	}
+	slices.SortFunc(parts, func(a, b points) int { return slices.Min(a.rows) - slices.Min(b.rows) })
+	return parts
+}
+
+func (p points) counts() []registry.Column {
+	return []registry.Column{registry.Numbers("points", float64(len(p.x))), registry.Numbers("left_out", float64(p.leftOut))}
+}
+
+// describeRow spells a row's cells: "n = 16, beta = 0.5".
+func describeRow(columns []registry.Column, row int) string {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		text := column.At(row).String()
+		if column.IsText() {
+			text = strconv.Quote(text)
+		}
+		cells[i] = column.Name + " = " + text
+	}
+	return strings.Join(cells, ", ")
+}
+
+func withError(name string, value, stdErr float64) []registry.Column {
+	return []registry.Column{registry.Numbers(name, value), registry.Numbers(name+errSuffix, stdErr)}
+}
+
+// curveGrid returns about 200 values that span xs, which is sorted. They
+// follow the data's own spacing, so that the curve is smooth on whichever axis
+// suits the data; a wide gap is divided evenly in the log of the distance from origin.
+func curveGrid(xs []float64, origin float64) []float64 {
+	const size = 200
+	knots := slices.Compact(slices.Clone(xs))
+	knots = pick(knots, evenIndices(len(knots), size))
+	grid := []float64{knots[0]}
+	for i, high := range knots[1:] {
+		low, pieces := knots[i], max(2, size/(len(knots)-1))
+		ratio := (high - origin) / (low - origin)
+		for piece := 1; piece < pieces; piece++ {
+			fraction := float64(piece) / float64(pieces)
+			if isFinite(math.Log(ratio)) && math.Abs(math.Log(ratio)) > 0.5 {
+				grid = append(grid, origin+(low-origin)*math.Pow(ratio, fraction))
+			} else {
+				grid = append(grid, low+(high-low)*fraction)
+			}
+		}
+		grid = append(grid, high)
+	}
+	return grid
+}
+
+// evenIndices picks at most limit of n indices, with the first and the last.
+func evenIndices(n, limit int) []int {
+	indices := make([]int, min(n, limit))
+	for i := 1; i < len(indices); i++ {
+		indices[i] = i * (n - 1) / (len(indices) - 1)
+	}
+	return indices
+}
+
+func pick[T int | float64](values []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
+	}
+	return picked
+}
+
+func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+func finiteOrEmpty(x float64) float64 {
+	if isFinite(x) {
+		return x
+	}
+	return registry.Empty()
+}

@@ -1,0 +1,280 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/quench/quench/registry"
+)
+
+// The critical point is sought at distances from the data between these
+// multiples of the nearest gap in x, and of the whole range.
+const (
+	nearestCritical  = 1e-12
+	furthestCritical = 1e3
+)
+
+type powerLawParams struct {
+	source
+	Side     string   `param:"side" default:"auto" choices:"auto|above|below|both" doc:"Where the data lie: all above the critical point, all below it, or on both sides. With \"auto\" the best fit decides, and takes both sides only on strong evidence."`
+	Critical *float64 `param:"critical" doc:"Holds the critical point at this value instead of fitting it; 0 gives a plain power of x. critical_err is then empty."`
+}
+
+type powerLawOutputs struct {
+	Table *registry.Table `output:"table" columns:"critical,critical_err,exponent,exponent_err,amplitude,amplitude_err,chi2,dof,points,left_out" doc:"One row. The exponent is positive if y diverges, and negative if it vanishes. Without errors, chi2 is the sum of squared residuals of log y."`
+	Curve *registry.Table `output:"curve" doc:"The fitted law over the range of the data, under the input's column names."`
+}
+
+func powerLawStage() registry.Stage {
+	return registry.Define(registry.Spec{
+		Use: "fit.power_law",
+		Doc: "Fits y = amplitude |x - critical|^(-exponent) by least squares in log y. " +
+			"It needs no starting values, and fails if the data point to no finite critical point.",
+		Quick: true,
+	}, powerLaw)
+}
+
+func (p powerLawParams) Validate() error {
+	if p.Critical != nil && p.Side != "auto" {
+		return registry.BadParam("side", "`critical` is given, so there is no side to choose")
+	}
+	return p.validate()
+}
+
+// logLaw is the fit of log y = log amplitude - exponent log|x - critical|,
+// which is linear once the critical point is chosen.
+type logLaw struct {
+	judge
+	x, logY, weights []float64
+	// squaredWeights are scaled to be at least 1, as gonum takes them for counts.
+	squaredWeights []float64
+}
+
+// law has its critical point at anchor + offset. The anchor is a point of the
+// data, so that an offset far below the rounding of x keeps its digits.
+type law struct {
+	anchor, offset, logAmplitude, exponent, residual float64
+	// err says that the best fit lies at the end of the range searched.
+	err error
+}
+
+func (l law) distance(x float64) float64 { return (x - l.anchor) - l.offset }
+
+func (l law) at(x float64) float64 {
+	return math.Exp(l.logAmplitude - l.exponent*math.Log(math.Abs(l.distance(x))))
+}
+
+func powerLaw(task *registry.Task, p powerLawParams) (powerLawOutputs, error) {
+	data, err := p.load(task)
+	if err != nil {
+		return powerLawOutputs{}, err
+	}
+	f, err := p.newLogLaw(data)
+	if err != nil {
+		return powerLawOutputs{}, err
+	}
+	var best law
+	if p.Critical != nil {
+		best = f.solve(*p.Critical, 0)
+	} else {
+		best = f.locate(p.Side, data.y)
+	}
+	if best.err != nil {
+		return powerLawOutputs{}, best.err
+	}
+	stdErrs, err := f.standardErrors(best)
+	if err != nil {
+		return powerLawOutputs{}, err
+	}
+	critical, amplitude := best.anchor+best.offset, math.Exp(best.logAmplitude)
+	if amplitude == 0 || !isFinite(amplitude) {
+		return powerLawOutputs{}, fmt.Errorf("the best fit has the exponent %.4g and an amplitude beyond float64: "+
+			"the data are closer to an exponential than to a power law", best.exponent)
+	}
+	if stdErrs[2] > math.Abs(best.offset) && stdErrs[1] > math.Abs(best.exponent)/2 {
+		task.Warn("the data barely locate the critical point (%.4g +- %.2g), and its true error is larger on the far side: "+
+			"add points closer to it", critical, stdErrs[2])
+	}
+	f.warnOfMisfit(task, best.residual)
+	return powerLawOutputs{
+		Table: registry.NewTable(slices.Concat(
+			withError("critical", critical, stdErrs[2]), withError("exponent", best.exponent, stdErrs[1]),
+			withError("amplitude", amplitude, amplitude*stdErrs[0]), f.columns(best.residual), data.counts())...),
+		Curve: p.draw(best, data.x),
+	}, nil
+}
+
+func (p powerLawParams) newLogLaw(data points) (logLaw, error) {
+	f := logLaw{x: data.x, judge: judge{points: len(data.x), parameters: 3, weighted: data.sigma != nil}}
+	if p.Critical != nil {
+		f.parameters = 2
+	}
+	if err := cmp.Or(data.requireMoreThan(f.parameters), p.requireWeights(data)); err != nil {
+		return f, err
+	}
+	if values := len(slices.Compact(slices.Clone(data.x))); values < f.parameters {
+		return f, fmt.Errorf("too few points: %s takes %d different values, and the fit needs %d", p.X, values, f.parameters)
+	}
+	for i, y := range data.y {
+		switch {
+		case y <= 0:
+			return f, fmt.Errorf("%s is %g in row %d, and a fit in log %[1]s needs positive values: leave that row out with table.filter",
+				p.Y, y, data.rows[i]+1)
+		case p.Critical != nil && data.x[i] == *p.Critical:
+			return f, fmt.Errorf("row %d is at the critical point itself: leave it out with table.filter", data.rows[i]+1)
+		}
+		weight := 1.0
+		if f.weighted {
+			weight = y / data.sigma[i]
+		}
+		f.weights, f.logY = append(f.weights, weight), append(f.logY, math.Log(y))
+	}
+	if p.Critical == nil && floats.Min(data.y) == floats.Max(data.y) {
+		return f, fmt.Errorf("%s is constant, so there is no critical point", p.Y)
+	}
+	lightest := floats.Min(f.weights)
+	for _, weight := range f.weights {
+		f.squaredWeights = append(f.squaredWeights, math.Pow(weight/lightest, 2))
+	}
+	f.size = norm(f.weights)
+	return f, nil
+}
+
+// abscissa returns -log|x - critical|, in which log y is a straight line.
+func (f logLaw) abscissa(l law) []float64 {
+	logs := make([]float64, len(f.x))
+	for i, x := range f.x {
+		logs[i] = -math.Log(math.Abs(l.distance(x)))
+	}
+	return logs
+}
+
+func (f logLaw) solve(anchor, offset float64) law {
+	l := law{anchor: anchor, offset: offset}
+	u := f.abscissa(l)
+	l.logAmplitude, l.exponent = stat.LinearRegression(u, f.logY, f.squaredWeights, false)
+	for i := range u {
+		u[i] = f.weights[i] * (f.logY[i] - l.logAmplitude - l.exponent*u[i])
+	}
+	if l.residual = norm(u); !isFinite(l.residual) {
+		l.residual = math.Inf(1)
+	}
+	return l
+}
+
+func byResidual(a, b law) int { return cmp.Compare(a.residual, b.residual) }
+
+// locate finds the critical point: beyond either end of the data, or beside
+// their largest or smallest value.
+func (f logLaw) locate(side string, y []float64) law {
+	knots := slices.Compact(slices.Clone(f.x))
+	last := len(knots) - 1
+	reach := furthestCritical * (knots[last] - knots[0])
+	var outside, inside []law
+	if side == "auto" || side == "above" {
+		outside = append(outside, f.scan(knots[0], -nearestCritical*(knots[1]-knots[0]), -reach, true))
+	}
+	if side == "auto" || side == "below" {
+		outside = append(outside, f.scan(knots[last], nearestCritical*(knots[last]-knots[last-1]), reach, true))
+	}
+	for _, extreme := range []int{floats.MaxIdx(y), floats.MinIdx(y)} {
+		i, _ := slices.BinarySearch(knots, f.x[extreme])
+		for _, neighbour := range []int{i - 1, i + 1} {
+			if (side == "auto" || side == "both") && neighbour >= 0 && neighbour <= last {
+				gap := knots[neighbour] - knots[i]
+				inside = append(inside, f.scan(knots[i], nearestCritical*gap, 0.99*gap, false))
+			}
+		}
+	}
+	if len(outside) == 0 {
+		return slices.MinFunc(inside, byResidual)
+	}
+	best := slices.MinFunc(outside, byResidual)
+	if len(inside) > 0 {
+		if between := slices.MinFunc(inside, byResidual); f.decisive(between.residual, best.residual) {
+			return between
+		}
+	}
+	return best
+}
+
+// scan finds the best offset from near to far: on a grid in its logarithm, and
+// then by golden section around the grid's best.
+func (f logLaw) scan(anchor, near, far float64, outside bool) law {
+	const cells = 140
+	at := func(cell float64) law { return f.solve(anchor, near*math.Pow(far/near, cell/cells)) }
+	best, centre := at(0), 0.0
+	for cell := 1.0; cell <= cells; cell++ {
+		if l := at(cell); l.residual < best.residual {
+			best, centre = l, cell
+		}
+	}
+	for low, high := max(centre-1, 0), min(centre+1, cells); high-low > 1e-11; {
+		probe := centre + (high-centre)/(math.Phi*math.Phi)
+		if centre-low > high-centre {
+			probe = centre - (centre-low)/(math.Phi*math.Phi)
+		}
+		if l := at(probe); l.residual < best.residual {
+			best, centre, probe = l, probe, centre
+		}
+		if probe < centre {
+			low = probe
+		} else {
+			high = probe
+		}
+	}
+	switch {
+	case centre > cells-1 && outside:
+		best.err = errors.New("the fit did not converge: its critical point runs off to infinity, " +
+			"so the data look exponential, or do not bend enough in log y to locate one")
+	case centre < 1 || centre > cells-1e-3:
+		best.err = fmt.Errorf("the fit did not converge: its critical point runs into the data at x = %.6g, "+
+			"so they do not follow one power law", anchor+best.offset)
+	}
+	return best
+}
+
+// standardErrors returns those of log amplitude, the exponent and the critical point.
+func (f logLaw) standardErrors(l law) ([]float64, error) {
+	columns := [][]float64{f.weights, f.abscissa(l)}
+	floats.Mul(columns[1], f.weights)
+	if f.parameters == 3 {
+		slopes := make([]float64, len(f.x))
+		for i, x := range f.x {
+			slopes[i] = f.weights[i] * l.exponent / l.distance(x)
+		}
+		columns = append(columns, slopes)
+	}
+	d := newDesign(columns, nil)
+	if d == nil || len(d.undetermined(0)) > 0 {
+		return nil, errors.New("the data do not determine a power law: widen the range of x")
+	}
+	stdErrs := d.standardErrors()
+	floats.Scale(f.noise(l.residual), stdErrs)
+	return append(stdErrs, registry.Empty())[:3], nil
+}
+
+// draw breaks the curve at the critical point, if the data are on both sides.
+func (p powerLawParams) draw(l law, xs []float64) *registry.Table {
+	critical := l.anchor + l.offset
+	split, _ := slices.BinarySearch(xs, critical)
+	x, y := registry.Numbers(p.X), registry.Numbers(p.Y)
+	for _, side := range [][]float64{xs[:split], xs[split:]} {
+		if len(side) == 0 {
+			continue
+		}
+		if x.Len() > 0 {
+			x.Numbers, y.Numbers = append(x.Numbers, critical), append(y.Numbers, registry.Empty())
+		}
+		for _, place := range curveGrid(side, critical) {
+			x.Numbers, y.Numbers = append(x.Numbers, place), append(y.Numbers, finiteOrEmpty(l.at(place)))
+		}
+	}
+	return registry.NewTable(x, y)
+}
