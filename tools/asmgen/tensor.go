@@ -33,13 +33,15 @@ type rowGroup struct {
 	weights           [rowsAtOnce]reg.VecVirtual
 	sums              [rowsAtOnce][]reg.VecVirtual
 	x, columns, index reg.Register
+	// upcoming runs through the next four rows.
+	upcoming reg.Register
 }
 
 func triangleRows(v vectors, window operand.Mem) {
 	v.text("rows", "func(entries, x, columns, dots []float32, first, end int)")
-	g := rowGroup{vectors: v, x: base("x"), columns: base("columns"), index: build.GP64()}
+	g := rowGroup{vectors: v, x: base("x"), columns: base("columns"), index: build.GP64(), upcoming: build.GP64()}
 	next, row := base("entries"), integer("first")
-	limit, cursor := build.GP64(), build.GP64()
+	limit, masks := build.GP64(), build.GP64()
 
 	build.Label("group")
 	for r := range rowsAtOnce {
@@ -53,29 +55,23 @@ func triangleRows(v vectors, window operand.Mem) {
 			g.sums[r] = append(g.sums[r], sum)
 		}
 	}
+	build.MOVQ(next, g.upcoming)
 	build.XORQ(g.index, g.index)
 	build.MOVQ(row, limit)
 	build.ANDQ(operand.I8(-rowLanes), limit)
 	build.JZ(operand.LabelRef("ragged"))
-	build.MOVQ(next, cursor)
 
 	build.Label("whole")
-	// Four short streams defeat the processor's own prefetcher.
-	const ahead = 2048
-	for r := range rowsAtOnce {
-		build.PREFETCHT0(operand.Mem{Base: cursor, Disp: ahead + 64*r})
-	}
-	build.ADDQ(operand.U32(64*rowsAtOnce), cursor)
 	g.step(func(r, offset int) reg.VecVirtual { return v.load(v.at(g.rows[r], g.index).Offset(offset)) })
 	build.CMPQ(g.index, limit)
 	build.JL(operand.LabelRef("whole"))
 
 	build.Label("ragged")
-	build.LEAQ(window.Offset(4*windowLanes), cursor)
+	build.LEAQ(window.Offset(4*windowLanes), masks)
 	build.MOVQ(g.index, limit)
 	build.SUBQ(row, limit)
 	g.step(func(r, offset int) reg.VecVirtual {
-		entries, source := v.load(v.at(cursor, limit).Offset(offset-4*r)), v.at(g.rows[r], g.index).Offset(offset)
+		entries, source := v.load(v.at(masks, limit).Offset(offset-4*r)), v.at(g.rows[r], g.index).Offset(offset)
 		if v.wide() {
 			mask := build.K()
 			build.VPMOVD2M(entries, mask)
@@ -98,6 +94,13 @@ func triangleRows(v vectors, window operand.Mem) {
 
 // step uses sixteen entries of each row, for the row's sum and the columns' sums.
 func (g *rowGroup) step(load func(r, offset int) reg.VecVirtual) {
+	// Four short streams defeat the processor's own prefetcher. The next rows go
+	// to the second cache, since they would push these out of the first.
+	const ahead = 2048
+	for r := range rowsAtOnce {
+		build.PREFETCHT1(operand.Mem{Base: g.upcoming, Disp: ahead + 64*r})
+	}
+	build.ADDQ(operand.U32(64*rowsAtOnce), g.upcoming)
 	for part := range g.sums[0] {
 		offset := part * g.bytes
 		x, columns := g.load(g.at(g.x, g.index).Offset(offset)), g.load(g.at(g.columns, g.index).Offset(offset))

@@ -53,7 +53,7 @@ func blockCount(order, n int) int {
 // GradientBytes returns the memory that a [Gradient] holds.
 func GradientBytes(order, n, chains int) float64 {
 	const perPartial = 200
-	return float64(chains) * float64(blockCount(order, n)*(16*(n+padding+order)+perPartial)+4*(n+padding))
+	return float64(chains) * float64(blockCount(order, n)*(16*(n+padding+lanes+order)+perPartial)+4*(n+padding+lanes))
 }
 
 // NewGradient prepares the gradient on the instruction set that [isa.Choose] picks.
@@ -64,7 +64,7 @@ func NewGradient(t *Packed, chains int) (*Gradient, error) {
 	}
 	g := &Gradient{tensor: *t, kernel: kernelFor(set), x: make([][]float32, chains), exponent: make([]int, chains)}
 	for c := range g.x {
-		g.x[c] = make([]float32, t.N+padding)
+		g.x[c] = padded(t.N)
 	}
 	count, first := blockCount(t.Order, t.N), 0
 	for i := 1; i <= count; i++ {
@@ -72,7 +72,7 @@ func NewGradient(t *Packed, chains int) (*Gradient, error) {
 		b := block{first: first, end: end, chains: make([]partial, chains)}
 		for c := range b.chains {
 			b.chains[c] = partial{
-				x: g.x[c], columns: make([]float32, end+padding), dots: make([]float32, end), gradient: make([]float64, end),
+				x: g.x[c], columns: padded(end), dots: make([]float32, end), gradient: make([]float64, end),
 				weight: make([]float64, t.Order+1), value: make([]float64, t.Order+1),
 			}
 		}

@@ -1,5 +1,7 @@
 package tensor
 
+import "unsafe"
+
 const (
 	// lanes is the number of partial sums in a row's inner product.
 	lanes = 16
@@ -8,6 +10,14 @@ const (
 	// padding is how far beyond a row's end they touch x and columns.
 	padding = 2 * lanes
 )
+
+// padded returns room for n values and their padding, from the start of a
+// cache line, since a vector store across two lines is slow.
+func padded(n int) []float32 {
+	values := make([]float32, n+padding+lanes)
+	skip := -uintptr(unsafe.Pointer(&values[0])) / 4 % lanes
+	return values[skip:][:n+padding]
+}
 
 // rowKernel takes rows first to end-1 of a packed matrix, where row j holds
 // T_ij for i < j and entries starts at row first. It sets dots[j] to the sum

@@ -41,103 +41,108 @@ GLOBL window<>(SB), RODATA|NOPTR, $256
 TEXT ·rowsAVX512Float32(SB), NOSPLIT, $0-112
 	MOVQ x_base+24(FP), AX
 	MOVQ columns_base+48(FP), CX
-	MOVQ entries_base+0(FP), BX
-	MOVQ first+96(FP), SI
+	MOVQ entries_base+0(FP), SI
+	MOVQ first+96(FP), DI
 
 group:
-	MOVQ         BX, R9
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (AX)(SI*4), Z0
+	MOVQ         SI, R10
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (AX)(DI*4), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         BX, R10
-	LEAQ         4(BX)(SI*4), BX
-	VBROADCASTSS 4(AX)(SI*4), Z2
+	MOVQ         SI, R11
+	LEAQ         4(SI)(DI*4), SI
+	VBROADCASTSS 4(AX)(DI*4), Z2
 	VXORPS       Z3, Z3, Z3
-	MOVQ         BX, R11
-	LEAQ         8(BX)(SI*4), BX
-	VBROADCASTSS 8(AX)(SI*4), Z4
+	MOVQ         SI, R12
+	LEAQ         8(SI)(DI*4), SI
+	VBROADCASTSS 8(AX)(DI*4), Z4
 	VXORPS       Z5, Z5, Z5
-	MOVQ         BX, R12
-	LEAQ         12(BX)(SI*4), BX
-	VBROADCASTSS 12(AX)(SI*4), Z6
+	MOVQ         SI, R13
+	LEAQ         12(SI)(DI*4), SI
+	VBROADCASTSS 12(AX)(DI*4), Z6
 	VXORPS       Z7, Z7, Z7
+	MOVQ         SI, BX
 	XORQ         DX, DX
-	MOVQ         SI, DI
-	ANDQ         $-16, DI
+	MOVQ         DI, R8
+	ANDQ         $-16, R8
 	JZ           ragged
-	MOVQ         BX, R8
 
 whole:
-	PREFETCHT0 2048(R8)
-	PREFETCHT0 2112(R8)
-	PREFETCHT0 2176(R8)
-	PREFETCHT0 2240(R8)
-	ADDQ       $0x00000100, R8
+	PREFETCHT1 2048(BX)
+	PREFETCHT1 2112(BX)
+	PREFETCHT1 2176(BX)
+	PREFETCHT1 2240(BX)
+	ADDQ       $0x00000100, BX
 	VMOVUPS    (AX)(DX*4), Z8
 	VMOVUPS    (CX)(DX*4), Z9
-	VMOVUPS    (R9)(DX*4), Z10
+	VMOVUPS    (R10)(DX*4), Z10
 	VMULPS     Z8, Z10, Z11
 	VADDPS     Z11, Z1, Z1
 	VMULPS     Z0, Z10, Z10
 	VADDPS     Z10, Z9, Z9
-	VMOVUPS    (R10)(DX*4), Z10
+	VMOVUPS    (R11)(DX*4), Z10
 	VMULPS     Z8, Z10, Z11
 	VADDPS     Z11, Z3, Z3
 	VMULPS     Z2, Z10, Z10
 	VADDPS     Z10, Z9, Z9
-	VMOVUPS    (R11)(DX*4), Z10
+	VMOVUPS    (R12)(DX*4), Z10
 	VMULPS     Z8, Z10, Z11
 	VADDPS     Z11, Z5, Z5
 	VMULPS     Z4, Z10, Z10
 	VADDPS     Z10, Z9, Z9
-	VMOVUPS    (R12)(DX*4), Z10
+	VMOVUPS    (R13)(DX*4), Z10
 	VMULPS     Z8, Z10, Z8
 	VADDPS     Z8, Z7, Z7
 	VMULPS     Z6, Z10, Z10
 	VADDPS     Z10, Z9, Z9
 	VMOVUPS    Z9, (CX)(DX*4)
 	ADDQ       $0x10, DX
-	CMPQ       DX, DI
+	CMPQ       DX, R8
 	JL         whole
 
 ragged:
-	LEAQ          window<>+128(SB), R8
-	MOVQ          DX, DI
-	SUBQ          SI, DI
+	LEAQ          window<>+128(SB), R9
+	MOVQ          DX, R8
+	SUBQ          DI, R8
+	PREFETCHT1    2048(BX)
+	PREFETCHT1    2112(BX)
+	PREFETCHT1    2176(BX)
+	PREFETCHT1    2240(BX)
+	ADDQ          $0x00000100, BX
 	VMOVUPS       (AX)(DX*4), Z8
 	VMOVUPS       (CX)(DX*4), Z9
-	VMOVUPS       (R8)(DI*4), Z10
+	VMOVUPS       (R9)(R8*4), Z10
 	VPMOVD2M      Z10, K1
-	VMOVUPS.Z     (R9)(DX*4), K1, Z10
+	VMOVUPS.Z     (R10)(DX*4), K1, Z10
 	VMULPS        Z8, Z10, Z11
 	VADDPS        Z11, Z1, Z1
 	VMULPS        Z0, Z10, Z10
 	VADDPS        Z10, Z9, Z9
-	VMOVUPS       -4(R8)(DI*4), Z10
+	VMOVUPS       -4(R9)(R8*4), Z10
 	VPMOVD2M      Z10, K1
-	VMOVUPS.Z     (R10)(DX*4), K1, Z10
+	VMOVUPS.Z     (R11)(DX*4), K1, Z10
 	VMULPS        Z8, Z10, Z11
 	VADDPS        Z11, Z3, Z3
 	VMULPS        Z2, Z10, Z10
 	VADDPS        Z10, Z9, Z9
-	VMOVUPS       -8(R8)(DI*4), Z10
+	VMOVUPS       -8(R9)(R8*4), Z10
 	VPMOVD2M      Z10, K1
-	VMOVUPS.Z     (R11)(DX*4), K1, Z10
+	VMOVUPS.Z     (R12)(DX*4), K1, Z10
 	VMULPS        Z8, Z10, Z11
 	VADDPS        Z11, Z5, Z5
 	VMULPS        Z4, Z10, Z10
 	VADDPS        Z10, Z9, Z9
-	VMOVUPS       -12(R8)(DI*4), Z10
+	VMOVUPS       -12(R9)(R8*4), Z10
 	VPMOVD2M      Z10, K1
-	VMOVUPS.Z     (R12)(DX*4), K1, Z10
+	VMOVUPS.Z     (R13)(DX*4), K1, Z10
 	VMULPS        Z8, Z10, Z8
 	VADDPS        Z8, Z7, Z7
 	VMULPS        Z6, Z10, Z10
 	VADDPS        Z10, Z9, Z9
 	VMOVUPS       Z9, (CX)(DX*4)
 	ADDQ          $0x10, DX
-	LEAQ          3(SI), DI
-	CMPQ          DX, DI
+	LEAQ          3(DI), R8
+	CMPQ          DX, R8
 	JL            ragged
 	VEXTRACTF32X8 $0x01, Z1, Y0
 	VADDPS        Y0, Y1, Y1
@@ -153,10 +158,10 @@ ragged:
 	VEXTRACTF128  $0x01, Y1, X0
 	VADDPS        X1, X0, X0
 	MOVQ          dots_base+72(FP), DX
-	VMOVUPS       X0, (DX)(SI*4)
-	ADDQ          $0x04, SI
+	VMOVUPS       X0, (DX)(DI*4)
+	ADDQ          $0x04, DI
 	MOVQ          end+104(FP), DX
-	CMPQ          SI, DX
+	CMPQ          DI, DX
 	JL            group
 	VZEROUPPER
 	RET
@@ -166,60 +171,60 @@ ragged:
 TEXT ·rowsAVX2Float32(SB), NOSPLIT, $0-112
 	MOVQ x_base+24(FP), AX
 	MOVQ columns_base+48(FP), CX
-	MOVQ entries_base+0(FP), BX
-	MOVQ first+96(FP), SI
+	MOVQ entries_base+0(FP), SI
+	MOVQ first+96(FP), DI
 
 group:
-	MOVQ         BX, R9
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (AX)(SI*4), Y0
+	MOVQ         SI, R10
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (AX)(DI*4), Y0
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         BX, R10
-	LEAQ         4(BX)(SI*4), BX
-	VBROADCASTSS 4(AX)(SI*4), Y3
+	MOVQ         SI, R11
+	LEAQ         4(SI)(DI*4), SI
+	VBROADCASTSS 4(AX)(DI*4), Y3
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	MOVQ         BX, R11
-	LEAQ         8(BX)(SI*4), BX
-	VBROADCASTSS 8(AX)(SI*4), Y6
+	MOVQ         SI, R12
+	LEAQ         8(SI)(DI*4), SI
+	VBROADCASTSS 8(AX)(DI*4), Y6
 	VXORPS       Y7, Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	MOVQ         BX, R12
-	LEAQ         12(BX)(SI*4), BX
-	VBROADCASTSS 12(AX)(SI*4), Y9
+	MOVQ         SI, R13
+	LEAQ         12(SI)(DI*4), SI
+	VBROADCASTSS 12(AX)(DI*4), Y9
 	VXORPS       Y10, Y10, Y10
 	VXORPS       Y11, Y11, Y11
+	MOVQ         SI, BX
 	XORQ         DX, DX
-	MOVQ         SI, DI
-	ANDQ         $-16, DI
+	MOVQ         DI, R8
+	ANDQ         $-16, R8
 	JZ           ragged
-	MOVQ         BX, R8
 
 whole:
-	PREFETCHT0 2048(R8)
-	PREFETCHT0 2112(R8)
-	PREFETCHT0 2176(R8)
-	PREFETCHT0 2240(R8)
-	ADDQ       $0x00000100, R8
+	PREFETCHT1 2048(BX)
+	PREFETCHT1 2112(BX)
+	PREFETCHT1 2176(BX)
+	PREFETCHT1 2240(BX)
+	ADDQ       $0x00000100, BX
 	VMOVUPS    (AX)(DX*4), Y12
 	VMOVUPS    (CX)(DX*4), Y13
-	VMOVUPS    (R9)(DX*4), Y14
+	VMOVUPS    (R10)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y1, Y1
 	VMULPS     Y0, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    (R10)(DX*4), Y14
+	VMOVUPS    (R11)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y4, Y4
 	VMULPS     Y3, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    (R11)(DX*4), Y14
+	VMOVUPS    (R12)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y7, Y7
 	VMULPS     Y6, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    (R12)(DX*4), Y14
+	VMOVUPS    (R13)(DX*4), Y14
 	VMULPS     Y12, Y14, Y12
 	VADDPS     Y12, Y10, Y10
 	VMULPS     Y9, Y14, Y14
@@ -227,57 +232,62 @@ whole:
 	VMOVUPS    Y13, (CX)(DX*4)
 	VMOVUPS    32(AX)(DX*4), Y12
 	VMOVUPS    32(CX)(DX*4), Y13
-	VMOVUPS    32(R9)(DX*4), Y14
+	VMOVUPS    32(R10)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y2, Y2
 	VMULPS     Y0, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    32(R10)(DX*4), Y14
+	VMOVUPS    32(R11)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y5, Y5
 	VMULPS     Y3, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    32(R11)(DX*4), Y14
+	VMOVUPS    32(R12)(DX*4), Y14
 	VMULPS     Y12, Y14, Y15
 	VADDPS     Y15, Y8, Y8
 	VMULPS     Y6, Y14, Y14
 	VADDPS     Y14, Y13, Y13
-	VMOVUPS    32(R12)(DX*4), Y14
+	VMOVUPS    32(R13)(DX*4), Y14
 	VMULPS     Y12, Y14, Y12
 	VADDPS     Y12, Y11, Y11
 	VMULPS     Y9, Y14, Y14
 	VADDPS     Y14, Y13, Y13
 	VMOVUPS    Y13, 32(CX)(DX*4)
 	ADDQ       $0x10, DX
-	CMPQ       DX, DI
+	CMPQ       DX, R8
 	JL         whole
 
 ragged:
-	LEAQ         window<>+128(SB), R8
-	MOVQ         DX, DI
-	SUBQ         SI, DI
+	LEAQ         window<>+128(SB), R9
+	MOVQ         DX, R8
+	SUBQ         DI, R8
+	PREFETCHT1   2048(BX)
+	PREFETCHT1   2112(BX)
+	PREFETCHT1   2176(BX)
+	PREFETCHT1   2240(BX)
+	ADDQ         $0x00000100, BX
 	VMOVUPS      (AX)(DX*4), Y12
 	VMOVUPS      (CX)(DX*4), Y13
-	VMOVUPS      (R8)(DI*4), Y14
-	VMASKMOVPS   (R9)(DX*4), Y14, Y14
+	VMOVUPS      (R9)(R8*4), Y14
+	VMASKMOVPS   (R10)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y1, Y1
 	VMULPS       Y0, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      -4(R8)(DI*4), Y14
-	VMASKMOVPS   (R10)(DX*4), Y14, Y14
+	VMOVUPS      -4(R9)(R8*4), Y14
+	VMASKMOVPS   (R11)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y4, Y4
 	VMULPS       Y3, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      -8(R8)(DI*4), Y14
-	VMASKMOVPS   (R11)(DX*4), Y14, Y14
+	VMOVUPS      -8(R9)(R8*4), Y14
+	VMASKMOVPS   (R12)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y7, Y7
 	VMULPS       Y6, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      -12(R8)(DI*4), Y14
-	VMASKMOVPS   (R12)(DX*4), Y14, Y14
+	VMOVUPS      -12(R9)(R8*4), Y14
+	VMASKMOVPS   (R13)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y12
 	VADDPS       Y12, Y10, Y10
 	VMULPS       Y9, Y14, Y14
@@ -285,34 +295,34 @@ ragged:
 	VMOVUPS      Y13, (CX)(DX*4)
 	VMOVUPS      32(AX)(DX*4), Y12
 	VMOVUPS      32(CX)(DX*4), Y13
-	VMOVUPS      32(R8)(DI*4), Y14
-	VMASKMOVPS   32(R9)(DX*4), Y14, Y14
+	VMOVUPS      32(R9)(R8*4), Y14
+	VMASKMOVPS   32(R10)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y2, Y2
 	VMULPS       Y0, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      28(R8)(DI*4), Y14
-	VMASKMOVPS   32(R10)(DX*4), Y14, Y14
+	VMOVUPS      28(R9)(R8*4), Y14
+	VMASKMOVPS   32(R11)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y5, Y5
 	VMULPS       Y3, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      24(R8)(DI*4), Y14
-	VMASKMOVPS   32(R11)(DX*4), Y14, Y14
+	VMOVUPS      24(R9)(R8*4), Y14
+	VMASKMOVPS   32(R12)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y15
 	VADDPS       Y15, Y8, Y8
 	VMULPS       Y6, Y14, Y14
 	VADDPS       Y14, Y13, Y13
-	VMOVUPS      20(R8)(DI*4), Y14
-	VMASKMOVPS   32(R12)(DX*4), Y14, Y14
+	VMOVUPS      20(R9)(R8*4), Y14
+	VMASKMOVPS   32(R13)(DX*4), Y14, Y14
 	VMULPS       Y12, Y14, Y12
 	VADDPS       Y12, Y11, Y11
 	VMULPS       Y9, Y14, Y14
 	VADDPS       Y14, Y13, Y13
 	VMOVUPS      Y13, 32(CX)(DX*4)
 	ADDQ         $0x10, DX
-	LEAQ         3(SI), DI
-	CMPQ         DX, DI
+	LEAQ         3(DI), R8
+	CMPQ         DX, R8
 	JL           ragged
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
@@ -324,10 +334,10 @@ ragged:
 	VEXTRACTF128 $0x01, Y1, X0
 	VADDPS       X1, X0, X0
 	MOVQ         dots_base+72(FP), DX
-	VMOVUPS      X0, (DX)(SI*4)
-	ADDQ         $0x04, SI
+	VMOVUPS      X0, (DX)(DI*4)
+	ADDQ         $0x04, DI
 	MOVQ         end+104(FP), DX
-	CMPQ         SI, DX
+	CMPQ         DI, DX
 	JL           group
 	VZEROUPPER
 	RET
