@@ -2,6 +2,7 @@ package sk
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -62,6 +63,25 @@ func TestChainsHaveTheSameBitsOnAnyKernelAndInAnyBatch(t *testing.T) {
 			}
 		}
 		t.Setenv(isa.Variable, "")
+	}
+}
+
+// The digest is what amd64 with and without FMA, GOAMD64=v3 and arm64 all give.
+// It catches arithmetic that a compiler fuses, or that math does its own way.
+func TestBitsAreTheSameOnEveryMachine(t *testing.T) {
+	digest, a := sha256.New(), registry.NewCouplings(37)
+	random.Normals(random.New([32]byte{}, 1), 0, a.Lower)
+	for _, precision := range []string{"float32", "float64"} {
+		p, g := localizeDefaults(1, 0.11, 3), gradedDefaults(1, 0.11, 3)
+		p.Couplings, p.Precision, p.Steps, g.Couplings, g.Precision = a, precision, new(30), a, precision
+		for _, result := range []Localized{succeed(Localize(taskWithSeed(t, 1), p)), succeed(LocalizeGraded(taskWithSeed(t, 1), g))} {
+			if err := errors.Join(result.Mean.Encode(digest), result.Field.Encode(digest), result.Path.Encode(digest)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if got, want := fmt.Sprintf("%x", digest.Sum(nil)[:8]), "a55e992efc40b846"; got != want {
+		t.Errorf("the digest is %s, not %s", got, want)
 	}
 }
 

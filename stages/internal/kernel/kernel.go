@@ -26,8 +26,8 @@ type Kernel[T Float] struct {
 	panelBytes int
 	// tile sets the first columns of up to tileChains rows of dst to their
 	// start plus the sum over k < depth of src[row][k] panel[k]. The start is
-	// dst if add is set, and else zero. Rows are stride elements apart. On the
-	// way it may prefetch aheadBytes for each k, from the start of ahead.
+	// dst if add is set, and else zero. Rows are stride elements apart, and depth
+	// is positive. It may prefetch aheadBytes for each k, from the start of ahead.
 	tile func(dst, src, panel, ahead []T, stride, chains, depth int, add bool)
 
 	// These take a whole number of lines.
