@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/cpu"
+)
+
+func measure() {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+		return
+	}
+	spin, read, lanes := spinAVX2Float32, readAVX2Float32, 8
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && os.Getenv("QUENCH_KERNEL") != "avx2" {
+		spin, read, lanes = spinAVX512Float32, readAVX512Float32, 16
+	}
+	const rounds, sums = 1 << 24, 12
+	fmt.Printf("%.1f GFLOP/s\n", bestRate(2*sums*lanes*rounds, func() { spin(rounds) }))
+
+	// As large as the matrix of n = 8192, and written so that each page is its own.
+	data := make([]float32, 8192*8192)
+	for i := range data {
+		data[i] = 1
+	}
+	fmt.Printf("%.1f GB/s\n", bestRate(4*len(data), func() { read(data) }))
+}
+
+// bestRate returns the most units of work per nanosecond in some tries.
+func bestRate(units int, work func()) (best float64) {
+	for range 10 {
+		start := time.Now()
+		work()
+		best = max(best, float64(units)/float64(time.Since(start)))
+	}
+	return best
+}
