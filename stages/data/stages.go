@@ -5,5 +5,8 @@ import "github.com/quench/quench/registry"
 
 // Stages returns the stages of this package.
 func Stages() []registry.Stage {
-	return []registry.Stage{}
+	return []registry.Stage{
+		arrayStage,
+		tableStage,
+	}
 }

@@ -1,0 +1,73 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/delimited"
+	"github.com/quench/quench/stages/internal/npyfile"
+)
+
+var arrayStage = registry.Define(registry.Spec{
+	Use: "data.array",
+	Doc: "Reads an array of numbers from .npy, .npz or text. The format is found from the content, not the name. " +
+		"A vector from numpy becomes one row, and each line of text is a row. NaN and missing values are refused.",
+}, runArray)
+
+type arrayParams struct {
+	Path      registry.InputFile `param:"path" doc:"The file, relative to the study."`
+	Key       string             `param:"key" optional:"true" doc:"The array to read from a .npz archive that holds several."`
+	Transpose bool               `param:"transpose" default:"false" doc:"Swaps rows and columns, as for a vector saved one value to a line."`
+	delimited.Options
+}
+
+type arrayOutputs struct {
+	Array *registry.Array `output:"array" doc:"The numbers, as float64."`
+}
+
+// Memory allows for the densest plain file, a byte for each value of eight.
+func (p *arrayParams) Memory(inputs map[string]registry.Size) int64 {
+	values := min(inputs["path"].Bytes, npyfile.MaxValues)
+	if p.Transpose {
+		return 16 * values
+	}
+	return 8 * values
+}
+
+func runArray(task *registry.Task, p arrayParams) (arrayOutputs, error) {
+	array, err := readArray(task, p)
+	if err != nil {
+		return arrayOutputs{}, fmt.Errorf("%s: %w", p.Path.Name, err)
+	}
+	if p.Transpose {
+		array = transpose(array)
+	}
+	return arrayOutputs{array}, task.Err()
+}
+
+func readArray(task *registry.Task, p arrayParams) (*registry.Array, error) {
+	if data := p.Path.Data; npyfile.IsNPY(data) || npyfile.IsNPZ(data) {
+		stream, err := npyfile.Open(data, p.Key)
+		if err != nil {
+			return nil, err
+		}
+		return stream.Array()
+	}
+	if p.Key != "" {
+		return nil, errors.New("key is set, and this is not a .npz archive: remove key")
+	}
+	text, err := openText(task, p.Path, p.Options)
+	if err != nil {
+		return nil, err
+	}
+	return text.Array()
+}
+
+func transpose(array *registry.Array) *registry.Array {
+	swapped := registry.NewArray(array.Cols, array.Rows)
+	for k, value := range array.Data {
+		swapped.Data[k%array.Cols*array.Rows+k/array.Cols] = value
+	}
+	return swapped
+}

@@ -1,0 +1,228 @@
+package delimited
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxCells is the most cells in a row.
+const MaxCells = 1 << 20
+
+var errTooManyCells = fmt.Errorf("more cells than the limit of %d", MaxCells)
+
+// maxComments is how many of the comments above a row are kept.
+const maxComments = 4
+
+// position is the start of a line, after so many others.
+type position struct{ offset, line int }
+
+// Row is a line that is neither empty nor a comment, split into trimmed cells.
+type Row struct {
+	// Line counts from 1.
+	Line  int
+	Cells []string
+
+	at       position
+	quoted   []bool
+	comments []string
+	afterGap bool
+}
+
+// Quoted reports whether cell i was in quotes.
+func (r Row) Quoted(i int) bool { return r.quoted[i] }
+
+// String gives the start of the row in quotes, for a message.
+func (r Row) String() string {
+	return fmt.Sprintf("%.60q", strings.Join(Trim(r.Cells[:min(len(r.Cells), 30)]), " "))
+}
+
+// Trim returns cells without the empty ones at either end.
+func Trim(cells []string) []string { return cells[Indent(cells):filled(cells)] }
+
+// Indent returns the number of empty cells before the first that is filled.
+func Indent(cells []string) int {
+	return max(0, slices.IndexFunc(cells, func(cell string) bool { return cell != "" }))
+}
+
+func filled(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// Scanner goes through the rows of a text. encoding/csv will not do: it knows
+// neither runs of blanks nor a lone CR, and it copies every line.
+type Scanner struct {
+	// Row is valid until the next call of Next.
+	Row
+
+	text      *Text
+	separator byte
+	next      position
+	err       error
+}
+
+func (t *Text) scanner(at position) *Scanner {
+	return &Scanner{text: t, separator: t.separator, next: at}
+}
+
+// From returns a scanner whose first row is Sample[i], or the row that follows
+// the sample.
+func (t *Text) From(i int) *Scanner {
+	if i < len(t.Sample) {
+		return t.scanner(t.Sample[i].at)
+	}
+	scanner := t.From(i - 1)
+	scanner.Next()
+	return scanner
+}
+
+// Err returns what stopped Next before the end: a fault, or cancellation.
+func (s *Scanner) Err() error { return s.err }
+
+// Fraction returns the part of the text that lies behind.
+func (s *Scanner) Fraction() float64 { return float64(s.next.offset) / float64(len(s.text.text)) }
+
+// Next moves to the next row, and reports whether there is one.
+func (s *Scanner) Next() bool {
+	s.comments, s.afterGap = s.comments[:0], false
+	for s.err == nil && s.next.offset < len(s.text.text) {
+		if s.err = s.text.task.Err(); s.err != nil {
+			break
+		}
+		s.at, s.Line = s.next, s.next.line+1
+		line := s.takeLine()
+		if trimmed := strings.TrimSpace(line); isComment(trimmed) {
+			s.comments = append(s.comments[max(0, len(s.comments)+1-maxComments):], trimmed)
+			continue
+		}
+		s.err = s.split(line)
+		// A lone "" is how a table of one column writes a missing value.
+		if s.err == nil && (filled(s.Cells) > 0 || s.separator == wholeLine && s.quoted[0]) {
+			return true
+		}
+		s.afterGap = true
+	}
+	return false
+}
+
+var spreadsheetErrors = []string{"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+
+func isComment(line string) bool {
+	return line != "" && (line[0] == '%' || line[0] == '#' &&
+		!slices.ContainsFunc(spreadsheetErrors, func(cell string) bool { return strings.HasPrefix(line, cell) }))
+}
+
+// takeLine returns the next line without its LF, CRLF or CR.
+func (s *Scanner) takeLine() string {
+	rest := s.text.text[s.next.offset:]
+	length := lineLength(rest)
+	s.next.offset += min(length+1, len(rest)) + count(strings.HasPrefix(rest[length:], "\r\n"))
+	s.next.line++
+	return rest[:length]
+}
+
+// lineLength searches in windows, so that a file without one of the two
+// characters is not searched to its end for every line.
+func lineLength(text string) int {
+	const size = 1024
+	for start := 0; start < len(text); start += size {
+		window := text[start:min(start+size, len(text))]
+		line, _, lf := strings.Cut(window, "\n")
+		if line, _, cr := strings.Cut(line, "\r"); lf || cr {
+			return start + len(line)
+		}
+	}
+	return len(text)
+}
+
+func countLineEnds(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+}
+
+func (s *Scanner) split(line string) error {
+	s.Cells, s.quoted = s.Cells[:0], s.quoted[:0]
+	end := s.at.offset + len(line)
+	remarks := s.separator != blanks && strings.Contains(line, " #")
+	for more := true; more; {
+		line = s.skipBlanks(line)
+		if s.separator == blanks && (line == "" || line == "#" || strings.HasPrefix(line, "# ")) {
+			break
+		}
+		if len(s.Cells) == MaxCells {
+			return fmt.Errorf("line %d has %w", s.Line, errTooManyCells)
+		}
+		cell, quoted, literal := "", false, 0
+		if line != "" && line[0] == '"' {
+			open := end - len(line)
+			literal = quoteLength(s.text.text[open:])
+			spansLines := literal > len(line)
+			if spansLines {
+				s.next = position{open + literal, s.next.line - 1 + countLineEnds(s.text.text[open:open+literal])}
+				end = open + literal + len(s.takeLine())
+				line = s.text.text[open:end]
+			}
+			quoted = literal > 0 && strings.TrimSpace(line[literal:][:s.cellLength(line[literal:])]) == ""
+			if literal == 0 || spansLines && !quoted {
+				return fmt.Errorf("line %d opens a quote that is never closed", s.Line)
+			}
+		}
+		length := literal + s.cellLength(line[literal:])
+		if cell, more = line[:length], length < len(line); quoted {
+			cell = unquote(line[1 : literal-1])
+		} else if remarks {
+			if before, _, found := strings.Cut(cell, " #"); found && KindOf(strings.TrimSpace(before)) == Number {
+				cell, more = before, false
+			}
+		}
+		s.Cells, s.quoted = append(s.Cells, strings.TrimSpace(cell)), append(s.quoted, quoted)
+		line = line[min(length+1, len(line)):]
+	}
+	return nil
+}
+
+func (s *Scanner) skipBlanks(line string) string {
+	for line != "" && (line[0] == ' ' || line[0] == '\t' && s.separator != '\t') {
+		line = line[1:]
+	}
+	return line
+}
+
+func (s *Scanner) cellLength(line string) int {
+	if s.separator == blanks {
+		for i := range len(line) {
+			if c := line[i]; c <= ' ' && (c == ' ' || c == '\t') {
+				return i
+			}
+		}
+	} else if i := strings.IndexByte(line, s.separator); i >= 0 {
+		return i
+	}
+	return len(line)
+}
+
+// quoteLength returns the length of the quotation that text begins with, in
+// which a doubled quote stands for one, or 0 if it is never closed.
+func quoteLength(text string) int {
+	for length := 1; ; length++ {
+		next := strings.IndexByte(text[length:], '"')
+		if next < 0 {
+			return 0
+		}
+		if length += next + 1; length == len(text) || text[length] != '"' {
+			return length
+		}
+	}
+}
+
+var unquoter = strings.NewReplacer(`""`, `"`, "\r\n", "\n", "\r", "\n")
+
+func unquote(cell string) string {
+	if strings.ContainsAny(cell, "\"\r") {
+		return unquoter.Replace(cell)
+	}
+	return cell
+}
