@@ -1,7 +1,6 @@
 package tensor
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -112,19 +111,5 @@ func TestTinyVectorsKeepTheirPrecision(t *testing.T) {
 	}
 	if !slices.Equal(compute(t, 1, tensor, x).Data, want) {
 		t.Error("the gradient is not homogeneous below the range of float32")
-	}
-}
-
-func BenchmarkGradient(b *testing.B) {
-	for _, c := range [][3]int{{3, 1000, 1}, {3, 400, 1}, {3, 400, 16}, {3, 100, 16}, {4, 150, 1}, {4, 150, 16}} {
-		b.Run(fmt.Sprintf("p=%d/n=%d/chains=%d", c[0], c[1], c[2]), func(b *testing.B) {
-			tensor, x := randomCase(c[0], c[1], c[2])
-			g, _ := NewGradient(tensor, x.Rows)
-			task, dst := registry.NewTask(b.Context(), registry.Environment{}), registry.NewArray(x.Rows, x.Cols)
-			b.SetBytes(int64(4 * len(tensor.Entries) * x.Rows))
-			for b.Loop() {
-				g.Compute(task, dst, x)
-			}
-		})
 	}
 }
