@@ -80,7 +80,7 @@ func TestBitsAreTheSameOnEveryMachine(t *testing.T) {
 			}
 		}
 	}
-	if got, want := fmt.Sprintf("%x", digest.Sum(nil)[:8]), "a55e992efc40b846"; got != want {
+	if got, want := fmt.Sprintf("%x", digest.Sum(nil)[:8]), "246dd1e34b676bbd"; got != want {
 		t.Errorf("the digest is %s, not %s", got, want)
 	}
 }

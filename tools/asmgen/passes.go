@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -17,85 +18,181 @@ var _ = register("passes", func() {
 		combine(v)
 		dot(v)
 		tanh(v)
+		activate(v)
 	}
 })
 
-func combine(v vectors) {
-	v.text("combine", fmt.Sprintf("func(dst, x0, x1, x2, x3 []%[1]s, c0, c1, c2, c3 %[1]s)", v.goType()))
-	dst := base("dst")
+// run is consecutive vectors that go through the same instructions side by
+// side, which hides the latency of each.
+type run []operand.Op
+
+func (r run) with(op func(x, y operand.Op) reg.VecVirtual, other run) run {
+	results := make(run, len(r))
+	for i := range r {
+		results[i] = op(r[i], other[i%len(other)])
+	}
+	return results
+}
+
+func (r run) store(places run) {
+	for i := range r {
+		build.VMOVUPS(r[i], places[i])
+	}
+}
+
+func (v vectors) loadRun(places run) run {
+	return places.with(func(x, _ operand.Op) reg.VecVirtual { return v.load(x) }, places)
+}
+
+// eachRun covers a slice parameter of whole lines with runs, as long as the
+// registers allow. body gets the places of a run in any slice.
+func (v vectors) eachRun(slice string, body func(in func(slice reg.Register) run)) {
+	left, index := build.Load(build.Param(slice).Len(), build.GP64()), build.GP64()
+	build.XORQ(index, index)
+	for _, count := range choose(v.wide(), []int{4, 2, 1}, []int{2}) {
+		loop, done, step := fmt.Sprint("by", count), fmt.Sprint("done", count), operand.U8(count*v.bytes/v.element)
+		build.Label(loop)
+		build.CMPQ(left, step)
+		build.JL(operand.LabelRef(done))
+		body(func(slice reg.Register) (places run) {
+			for i := range count {
+				places = append(places, v.at(slice, index).Offset(i*v.bytes))
+			}
+			return places
+		})
+		build.ADDQ(step, index)
+		build.SUBQ(step, left)
+		build.JMP(operand.LabelRef(loop))
+		build.Label(done)
+	}
+}
+
+// terms loads the parameters x0 to x3 and c0 to c3, and returns their sum over a run.
+func (v vectors) terms() func(in func(reg.Register) run) run {
 	var terms, scales [4]reg.Register
 	for i := range terms {
 		terms[i] = base(fmt.Sprint("x", i))
 		scales[i] = v.broadcast(address(build.Param(fmt.Sprint("c", i))))
 	}
-	eachStep("dst", v.bytes/v.element, func(index reg.Register) {
-		sum := v.mul(scales[0], v.at(terms[0], index))
-		for i := 1; i < len(terms); i++ {
-			sum = v.add(sum, v.mul(scales[i], v.at(terms[i], index)))
+	return func(in func(reg.Register) run) run {
+		scaled := func(i int) run {
+			return in(terms[i]).with(func(x, scale operand.Op) reg.VecVirtual { return v.mul(scale, x) }, run{scales[i]})
 		}
-		build.VMOVUPS(sum, v.at(dst, index))
-	})
+		return scaled(0).with(v.add, scaled(1)).with(v.add, scaled(2)).with(v.add, scaled(3))
+	}
+}
+
+// lineSum keeps a sum for each place in a line.
+type lineSum struct {
+	vectors
+	sums []reg.VecVirtual
+}
+
+func (v vectors) newLineSum() lineSum {
+	s := lineSum{v, make([]reg.VecVirtual, 64/v.bytes)}
+	for i := range s.sums {
+		s.sums[i] = v.register()
+		v.zero(s.sums[i])
+	}
+	return s
+}
+
+func (s lineSum) addTo(x, sum operand.Op) {
+	choose(s.single(), build.VADDPS, build.VADDPD)(x, sum, sum)
+}
+
+func (s lineSum) include(values run) {
+	for i, value := range values {
+		s.addTo(value, s.sums[i%len(s.sums)])
+	}
+}
+
+// result folds the sums by halves into the function's result.
+func (s lineSum) result() {
+	sum, upper := s.sums[0], s.sums[len(s.sums)-1]
+	if s.wide() {
+		upper = build.YMM()
+		build.VEXTRACTF64X4(operand.U8(1), sum, upper)
+	}
+	s.addTo(upper, sum.AsY())
+	build.VEXTRACTF128(operand.U8(1), sum.AsY(), upper.AsX())
+	s.addTo(upper.AsX(), sum.AsX())
+	for half := 8; half >= s.element; half /= 2 {
+		build.VPSRLDQ(operand.U8(half), sum.AsX(), upper.AsX())
+		s.addTo(upper.AsX(), sum.AsX())
+	}
+	choose(s.single(), build.VMOVSS, build.VMOVSD)(sum.AsX(), address(build.ReturnIndex(0)))
+}
+
+func combine(v vectors) {
+	v.text("combine", fmt.Sprintf("func(dst, x0, x1, x2, x3 []%[1]s, c0, c1, c2, c3 %[1]s)", v.goType()))
+	dst, sum := base("dst"), v.terms()
+	v.eachRun("dst", func(in func(reg.Register) run) { sum(in).store(in(dst)) })
 	finish()
 }
 
 func dot(v vectors) {
 	v.text("dot", fmt.Sprintf("func(x, y []%[1]s) %[1]s", v.goType()))
-	x, y := base("x"), base("y")
-	add := choose(v.single(), build.VADDPS, build.VADDPD)
-	sums := make([]reg.VecVirtual, 64/v.bytes)
-	for i := range sums {
-		sums[i] = v.register()
-		v.zero(sums[i])
-	}
-	eachStep("x", 64/v.element, func(index reg.Register) {
-		for i, sum := range sums {
-			add(v.mul(v.load(v.at(x, index).Offset(i*v.bytes)), v.at(y, index).Offset(i*v.bytes)), sum, sum)
-		}
-	})
-	sum, upper := sums[0], sums[len(sums)-1]
-	if v.wide() {
-		upper = build.YMM()
-		build.VEXTRACTF64X4(operand.U8(1), sum, upper)
-	}
-	add(upper, sum.AsY(), sum.AsY())
-	build.VEXTRACTF128(operand.U8(1), sum.AsY(), upper.AsX())
-	add(upper.AsX(), sum.AsX(), sum.AsX())
-	for half := 8; half >= v.element; half /= 2 {
-		build.VPSRLDQ(operand.U8(half), sum.AsX(), upper.AsX())
-		add(upper.AsX(), sum.AsX(), sum.AsX())
-	}
-	choose(v.single(), build.VMOVSS, build.VMOVSD)(sum.AsX(), address(build.ReturnIndex(0)))
+	x, y, total := base("x"), base("y"), v.newLineSum()
+	v.eachRun("x", func(in func(reg.Register) run) { total.include(v.loadRun(in(x)).with(v.mul, in(y))) })
+	total.result()
 	finish()
 }
 
 func tanh(v vectors) {
+	v.text("tanh", fmt.Sprintf("func(dst, src []%s)", v.goType()))
+	dst, src := base("dst"), base("src")
+	v.eachRun("dst", func(in func(reg.Register) run) { v.tanhOf(v.loadRun(in(src))).store(in(dst)) })
+	finish()
+}
+
+func activate(v vectors) {
+	v.text("activate", fmt.Sprintf("func(z, m, old, x0, x1, x2, x3 []%[1]s, c0, c1, c2, c3 %[1]s) %[1]s", v.goType()))
+	z, m, old, sum, squares := base("z"), base("m"), base("old"), v.terms(), v.newLineSum()
+	v.eachRun("z", func(in func(reg.Register) run) {
+		argument := sum(in)
+		argument.store(in(z))
+		v.loadRun(in(m)).store(in(old))
+		mean := v.tanhOf(argument)
+		mean.store(in(m))
+		squares.include(mean.with(v.mul, mean))
+	})
+	squares.result()
+	finish()
+}
+
+func (v vectors) tanhOf(argument run) run {
 	const limit, ln2High = 20, 355.0 / 512
 	mantissaBits := choose(v.single(), 23, 52)
+	number := func(value float64) run { return run{v.constant(value)} }
+	instruction := func(single, double func(...operand.Op)) func(x, y operand.Op) reg.VecVirtual {
+		return func(x, y operand.Op) reg.VecVirtual { return v.apply(choose(v.single(), single, double), x, y) }
+	}
 	var series []float64
 	for n, factorial := 2, 2.0; n <= choose(v.single(), 7, 13); n++ {
 		series = append(series, 1/factorial)
 		factorial *= float64(n + 1)
 	}
+	slices.Reverse(series)
 
-	v.text("tanh", fmt.Sprintf("func(dst, src []%s)", v.goType()))
-	dst, src := base("dst"), base("src")
-	ceiling, rounder := v.load(v.constant(limit)), v.load(v.constant(math.Ldexp(1.5, mantissaBits)))
-	eachStep("dst", v.bytes/v.element, func(index reg.Register) {
-		argument := v.load(v.at(src, index))
-		sign := v.and(argument, v.bits(1<<(8*v.element-1)))
-		// In this order the minimum keeps a NaN.
-		x := v.apply(choose(v.single(), build.VMINPS, build.VMINPD), ceiling, v.xor(argument, sign))
-		x = v.add(x, x)
-		rounded := v.add(v.mul(x, v.constant(math.Log2E)), rounder)
-		k := v.sub(rounded, rounder)
-		r := v.sub(v.sub(x, v.mul(k, v.constant(ln2High))), v.mul(k, v.constant(math.Ln2-ln2High)))
-		small := v.add(v.mul(v.horner(r, series...), v.mul(r, r)), r)
+	sign := argument.with(v.and, run{v.bits(1 << (8*v.element - 1))})
+	size := argument.with(v.xor, sign)
+	// With the size as its second operand, the minimum keeps a NaN.
+	x := slices.Repeat(v.loadRun(number(limit)), len(size)).with(instruction(build.VMINPS, build.VMINPD), size)
+	x = x.with(v.add, x)
+	rounder := number(math.Ldexp(1.5, mantissaBits))
+	rounded := x.with(v.mul, number(math.Log2E)).with(v.add, rounder)
+	k := rounded.with(v.sub, rounder)
+	r := x.with(v.sub, k.with(v.mul, number(ln2High))).with(v.sub, k.with(v.mul, number(math.Ln2-ln2High)))
+	small := r.with(v.mul, number(series[0])).with(v.add, number(series[1]))
+	for _, coefficient := range series[2:] {
+		small = small.with(v.mul, r).with(v.add, number(coefficient))
+	}
+	small = small.with(v.mul, r.with(v.mul, r)).with(v.add, r)
 
-		// The low bits of rounded are k, and move into the exponent of 1.
-		power := v.apply(choose(v.single(), build.VPSLLD, build.VPSLLQ), rounded, operand.U8(mantissaBits))
-		power = v.apply(choose(v.single(), build.VPADDD, build.VPADDQ), power, v.constant(1))
-		e := v.add(v.mul(power, small), v.sub(power, v.constant(1)))
-		build.VMOVUPS(v.or(v.div(e, v.add(e, v.constant(2))), sign), v.at(dst, index))
-	})
-	finish()
+	// The low bits of rounded are k, and move into the exponent of 1.
+	power := rounded.with(instruction(build.VPSLLD, build.VPSLLQ), run{operand.U8(mantissaBits)})
+	power = power.with(instruction(build.VPADDD, build.VPADDQ), number(1))
+	e := power.with(v.mul, small).with(v.add, power.with(v.sub, number(1)))
+	return e.with(v.div, e.with(v.add, number(2))).with(v.or, sign)
 }

@@ -76,6 +76,9 @@ func (t tileState) body(chains int) {
 	for i := range sums {
 		sums[i] = t.register()
 		t.zero(sums[i])
+		if i%t.width*t.bytes%64 == 0 {
+			build.PREFETCHT0(output(i)) // or the stores at the end would stall the next tile
+		}
 	}
 	build.TESTB(t.add, t.add)
 	build.JZ(operand.LabelRef(label("started")))

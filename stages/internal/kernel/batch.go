@@ -34,7 +34,7 @@ func (b Batch[T]) Row(chain int) []T { return b.data[chain*b.stride:][:b.N] }
 // Padded returns Row and the zeros after it, up to a length that the passes of
 // a [Kernel] take with no scalar remainder. The padding must stay zero.
 func (b Batch[T]) Padded(chain int) []T {
-	return b.data[chain*b.stride:][:roundUp(b.N, lineBytes/sizeOf[T]())]
+	return b.data[chain*b.stride:][:wholeLines[T](b.N+lineBytes/sizeOf[T]()-1)]
 }
 
 // Slice returns the chains from first up to end, sharing their storage.

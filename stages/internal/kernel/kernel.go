@@ -24,6 +24,9 @@ type Float interface{ float32 | float64 }
 type Kernel[T Float] struct {
 	// panelBytes is the width of a panel of the packed matrix, and of a tile.
 	panelBytes int
+	// passDepth is how many rows of a strip stay in the second cache while all
+	// chains go by.
+	passDepth int
 	// tile sets the first columns of up to tileChains rows of dst to their
 	// start plus the sum over k < depth of src[row][k] panel[k]. The start is
 	// dst if add is set, and else zero. Rows are stride elements apart, and depth
@@ -31,9 +34,10 @@ type Kernel[T Float] struct {
 	tile func(dst, src, panel, ahead []T, stride, chains, depth int, add bool)
 
 	// These take a whole number of lines.
-	combine func(dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T)
-	tanh    func(dst, src []T)
-	dot     func(x, y []T) T
+	combine  func(dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T)
+	tanh     func(dst, src []T)
+	dot      func(x, y []T) T
+	activate func(z, m, old, x0, x1, x2, x3 []T, c0, c1, c2, c3 T) T
 }
 
 // New returns the kernel that [isa.Choose] picks. With Choose's error it
@@ -42,10 +46,12 @@ func New[T Float]() (*Kernel[T], error) {
 	set, err := isa.Choose()
 	k := &Kernel[T]{
 		panelBytes: portablePanel * sizeOf[T](),
+		passDepth:  512,
 		tile:       tilePortable[T],
 		combine:    combinePortable[T],
 		tanh:       tanhPortable[T],
 		dot:        dotPortable[T],
+		activate:   activatePortable[T],
 	}
 	switch k := any(k).(type) {
 	case *Kernel[float32]:
@@ -70,19 +76,44 @@ type Term[T Float] struct {
 	Vector []T
 }
 
+// termAt returns a term cut to length n. One that is missing adds zero.
+func termAt[T Float](terms []Term[T], i, n int) (T, []T) {
+	if i < len(terms) {
+		return terms[i].Scale, terms[i].Vector[:n]
+	}
+	return 0, terms[0].Vector[:n]
+}
+
 // Combine sets dst to the sum of one to four terms, from left to right. dst
 // may be one of their vectors.
 func (k *Kernel[T]) Combine(dst []T, terms ...Term[T]) {
-	n := len(dst)
-	unused := Term[T]{0, terms[0].Vector}
-	t := [4]Term[T]{unused, unused, unused, unused}
-	copy(t[:len(terms)], terms)
-	x0, x1, x2, x3 := t[0].Vector[:n], t[1].Vector[:n], t[2].Vector[:n], t[3].Vector[:n]
-	whole := wholeLines[T](n)
-	k.combine(dst[:whole], x0, x1, x2, x3, t[0].Scale, t[1].Scale, t[2].Scale, t[3].Scale)
-	if whole < n {
-		combinePortable(dst[whole:], x0[whole:], x1[whole:], x2[whole:], x3[whole:], t[0].Scale, t[1].Scale, t[2].Scale, t[3].Scale)
+	if len(terms) > 4 {
+		panic("kernel: more than four terms")
 	}
+	n, whole := len(dst), wholeLines[T](len(dst))
+	c0, x0 := termAt(terms, 0, n)
+	c1, x1 := termAt(terms, 1, n)
+	c2, x2 := termAt(terms, 2, n)
+	c3, x3 := termAt(terms, 3, n)
+	k.combine(dst[:whole], x0, x1, x2, x3, c0, c1, c2, c3)
+	if whole < n {
+		combinePortable(dst[whole:], x0[whole:], x1[whole:], x2[whole:], x3[whole:], c0, c1, c2, c3)
+	}
+}
+
+// Activate does in one pass what follows a product in a mean-field iteration:
+// Combine(z, terms...), copy(old, m) and Tanh(m, z). It returns Dot(m, m). The
+// vectors come from [Batch.Padded]; old may be m, and a term's any of the three.
+func (k *Kernel[T]) Activate(z, m, old []T, terms ...Term[T]) T {
+	n := len(z)
+	if len(terms) > 4 || n != wholeLines[T](n) {
+		panic("kernel: more than four terms, or a vector without padding")
+	}
+	c0, x0 := termAt(terms, 0, n)
+	c1, x1 := termAt(terms, 1, n)
+	c2, x2 := termAt(terms, 2, n)
+	c3, x3 := termAt(terms, 3, n)
+	return k.activate(z, m[:n], old[:n], x0, x1, x2, x3, c0, c1, c2, c3)
 }
 
 // Tanh sets dst to the tanh of src, which may be dst, with a relative error

@@ -54,7 +54,7 @@ func TestProductIsOneChainOfFMAs(t *testing.T) {
 
 func testProduct[T Float](t *testing.T) {
 	task := registry.NewTask(t.Context(), registry.Environment{Threads: 3})
-	for _, shape := range [][2]int{{1, 1}, {2, 2}, {17, 3}, {64, 4}, {67, 5}, {130, 13}, {256, 6}, {843, 7}} {
+	for _, shape := range [][2]int{{1, 1}, {2, 2}, {17, 3}, {64, 4}, {67, 5}, {130, 13}, {256, 6}, {1031, 7}} {
 		n, chains := shape[0], shape[1]
 		couplings, a, src := randomProblem[T](t, n, chains)
 		want := NewBatch[T](chains, n)
@@ -143,6 +143,17 @@ func testPasses[T Float](t *testing.T) {
 		}
 		if got := k.Dot(x, y); got != portable.Dot(x, y) || math.Abs(float64(got)-dot) > 1e-4 {
 			t.Errorf("Dot gives %v, not %v", got, dot)
+		}
+	}
+
+	for _, n := range []int{16, 112, 1024} {
+		y, z, m, old := fill(rng, make([]T, n)), fill(rng, make([]T, n)), fill(rng, make([]T, n)), fill(rng, make([]T, n))
+		terms := []Term[T]{{1, y}, {0.3, z}, {-0.7, m}, {2.1, old}}
+		wantZ, wantM, wantOld := make([]T, n), make([]T, n), slices.Clone(m)
+		portable.Combine(wantZ, terms...)
+		portable.Tanh(wantM, wantZ)
+		if k.Activate(z, m, old, terms...) != portable.Dot(wantM, wantM) || !slices.Equal(slices.Concat(z, m, old), slices.Concat(wantZ, wantM, wantOld)) {
+			t.Errorf("Activate differs from its parts at n = %d", n)
 		}
 	}
 

@@ -10,9 +10,6 @@ const (
 	stripBytes = 256
 	// tileChains is how many chains share each load of the matrix.
 	tileChains = 6
-	// passDepth is how many rows of a strip stay in the second cache while all
-	// chains go by.
-	passDepth = 512
 	// aheadBytes is how much a tile prefetches for each row that it multiplies.
 	aheadBytes = 16
 	// parallelWork is the number of multiply-adds that repays waking a thread.
@@ -113,8 +110,8 @@ func (a *Matrix[T]) multiply(dst, src Batch[T], columns, rows span, add bool) {
 	}
 	strip := stripBytes / sizeOf[T]()
 	for left := columns.first; left < columns.end; left += strip {
-		for top := rows.first; top < rows.end; top += passDepth {
-			a.pass(dst, src, span{left, min(left+strip, columns.end)}, span{top, min(top+passDepth, rows.end)}, add || top > rows.first)
+		for top := rows.first; top < rows.end; top += a.passDepth {
+			a.pass(dst, src, span{left, min(left+strip, columns.end)}, span{top, min(top+a.passDepth, rows.end)}, add || top > rows.first)
 		}
 	}
 }
@@ -127,15 +124,18 @@ func (a *Matrix[T]) pass(dst, src Batch[T], columns, rows span, add bool) {
 	if rows.end == a.N {
 		next += (stripBytes/sizeOf[T]() - a.width) * a.N
 	}
-	for chain, fetched := 0, 0; chain < src.Chains; chain += tileChains {
+	for chain, chains, fetched := 0, 0, 0; chain < src.Chains; chain += chains {
+		// A tile of one or two chains would wait for its own sums, so the last two tiles share evenly.
+		if chains = src.Chains - chain; chains > tileChains {
+			chains = min(tileChains, (chains+1)/2)
+		}
 		for column := columns.first; column < columns.end; column += a.width {
 			panel := a.panels[column*a.N+rows.first*a.width:]
 			ahead := panel
 			if src.Chains > tileChains && fetched < depth*a.width && next+fetched < len(panel) {
 				ahead = panel[next+fetched:]
 			}
-			a.tile(dst.data[chain*stride+column:], src.data[chain*stride+rows.first:], panel, ahead,
-				stride, min(tileChains, src.Chains-chain), depth, add)
+			a.tile(dst.data[chain*stride+column:], src.data[chain*stride+rows.first:], panel, ahead, stride, chains, depth, add)
 		}
 		fetched += depth * aheadBytes / sizeOf[T]()
 	}

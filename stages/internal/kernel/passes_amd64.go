@@ -12,6 +12,9 @@ func dotAVX512Float32(x []float32, y []float32) float32
 func tanhAVX512Float32(dst []float32, src []float32)
 
 //go:noescape
+func activateAVX512Float32(z []float32, m []float32, old []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, c0 float32, c1 float32, c2 float32, c3 float32) float32
+
+//go:noescape
 func combineAVX512Float64(dst []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64)
 
 //go:noescape
@@ -19,6 +22,9 @@ func dotAVX512Float64(x []float64, y []float64) float64
 
 //go:noescape
 func tanhAVX512Float64(dst []float64, src []float64)
+
+//go:noescape
+func activateAVX512Float64(z []float64, m []float64, old []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64) float64
 
 //go:noescape
 func combineAVX2Float32(dst []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, c0 float32, c1 float32, c2 float32, c3 float32)
@@ -30,6 +36,9 @@ func dotAVX2Float32(x []float32, y []float32) float32
 func tanhAVX2Float32(dst []float32, src []float32)
 
 //go:noescape
+func activateAVX2Float32(z []float32, m []float32, old []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, c0 float32, c1 float32, c2 float32, c3 float32) float32
+
+//go:noescape
 func combineAVX2Float64(dst []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64)
 
 //go:noescape
@@ -37,3 +46,6 @@ func dotAVX2Float64(x []float64, y []float64) float64
 
 //go:noescape
 func tanhAVX2Float64(dst []float64, src []float64)
+
+//go:noescape
+func activateAVX2Float64(z []float64, m []float64, old []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64) float64

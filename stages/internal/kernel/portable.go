@@ -70,6 +70,13 @@ func combinePortable[T Float](dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T) {
 	}
 }
 
+func activatePortable[T Float](z, m, old, x0, x1, x2, x3 []T, c0, c1, c2, c3 T) T {
+	combinePortable(z, x0, x1, x2, x3, c0, c1, c2, c3)
+	copy(old, m)
+	tanhPortable(m, z)
+	return dotPortable(m, m)
+}
+
 // dotPortable keeps a sum for each place in a line, and folds them by halves.
 func dotPortable[T Float](x, y []T) T {
 	var sums [lineBytes / 4]T

@@ -27,10 +27,9 @@ func AMP[T kernel.Float](task *registry.Task, a *kernel.Matrix[T], field *regist
 
 // startAMP is the first iteration from z = 0, whose product is by zero.
 func (b *block[T]) startAMP() {
-	b.old.Clear()
-	b.z.CopyFrom(b.y)
+	b.m.Clear()
 	for c := range b.chains {
-		b.a.Tanh(b.m.Padded(c), b.z.Padded(c))
+		b.advance(c, term(1, b.y.Padded(c)))
 	}
 }
 
@@ -40,11 +39,8 @@ func (b *block[T]) stepAMP(beta float64) error {
 		return err
 	}
 	for c := range b.chains {
-		z, m, old := b.z.Padded(c), b.m.Padded(c), b.old.Padded(c)
-		onsager := beta * beta * (1 - b.overlap(c))
-		b.a.Combine(z, term(1, b.y.Padded(c)), term(beta, b.product.Padded(c)), term(-onsager, old))
-		copy(old, m)
-		b.a.Tanh(m, z)
+		onsager := beta * beta * (1 - b.q[c])
+		b.advance(c, term(1, b.y.Padded(c)), term(beta, b.product.Padded(c)), term(-onsager, b.old.Padded(c)))
 	}
 	return nil
 }

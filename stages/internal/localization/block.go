@@ -17,6 +17,8 @@ type block[T kernel.Float] struct {
 
 	// old is the m before this one.
 	y, z, m, old kernel.Batch[T]
+	// q holds each chain's |m|^2/n.
+	q []float64
 	// product holds Am, and is free for other uses between products.
 	product kernel.Batch[T]
 	// before holds the carried batches as the step found them.
@@ -35,6 +37,7 @@ func (b *block[T]) state() [4]kernel.Batch[T] { return [4]kernel.Batch[T]{b.y, b
 func newBlock[T kernel.Float](task *registry.Task, a *kernel.Matrix[T], chains, carried, measures int) *block[T] {
 	batch := func() kernel.Batch[T] { return kernel.NewBatch[T](chains, a.N) }
 	b := &block[T]{task: task, a: a, chains: chains, y: batch(), z: batch(), m: batch(), old: batch(), product: batch()}
+	b.q = make([]float64, chains)
 	for range carried {
 		b.before = append(b.before, batch())
 	}
@@ -49,7 +52,7 @@ func (b *block[T]) slice(first, end int) *block[T] {
 	part := &block[T]{
 		task: b.task, a: b.a, first: b.first + first, chains: end - first,
 		y: b.y.Slice(first, end), z: b.z.Slice(first, end), m: b.m.Slice(first, end), old: b.old.Slice(first, end),
-		product: b.product.Slice(first, end),
+		product: b.product.Slice(first, end), q: b.q[first:end],
 	}
 	for _, batch := range b.before {
 		part.before = append(part.before, batch.Slice(first, end))
@@ -68,6 +71,7 @@ func (b *block[T]) load(rows [][]T) {
 	for i, row := range rows {
 		copy(b.state()[i/b.chains].Row(i%b.chains), row)
 	}
+	b.findOverlaps()
 }
 
 func (b *block[T]) remember() {
@@ -103,17 +107,25 @@ func (b *block[T]) normals(c, index int) []T {
 	return b.product.Padded(c)
 }
 
-// overlap returns a chain's |m|^2/n.
-func (b *block[T]) overlap(c int) float64 {
+// set makes a chain's z the sum of the terms, and brings m and q along.
+func (b *block[T]) set(c int, terms ...kernel.Term[T]) {
 	m := b.m.Padded(c)
-	return float64(b.a.Dot(m, m)) / float64(b.a.N)
+	b.q[c] = float64(b.a.Activate(b.z.Padded(c), m, m, terms...)) / float64(b.a.N)
 }
 
-func (b *block[T]) measureOverlaps() {
+// advance is set, and keeps the m that it replaces as old.
+func (b *block[T]) advance(c int, terms ...kernel.Term[T]) {
+	b.q[c] = float64(b.a.Activate(b.z.Padded(c), b.m.Padded(c), b.old.Padded(c), terms...)) / float64(b.a.N)
+}
+
+// findOverlaps sets q after m has been written in another way.
+func (b *block[T]) findOverlaps() {
 	for c := range b.chains {
-		b.measures[0][c] = b.overlap(c)
+		b.q[c] = float64(b.a.Dot(b.m.Padded(c), b.m.Padded(c))) / float64(b.a.N)
 	}
 }
+
+func (b *block[T]) measureOverlaps() { copy(b.measures[0], b.q) }
 
 // checkFinite looks at z, since tanh hides an infinity.
 func (b *block[T]) checkFinite() error {

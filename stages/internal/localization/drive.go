@@ -41,13 +41,21 @@ type iteration[T kernel.Float] struct {
 	argument func(b *block[T]) kernel.Batch[T]
 }
 
-// blockChains is how many chains a thread takes through a step together:
-// enough to hide the reading of the matrix, few enough to stay in cache.
-const blockChains = 64
+// blockChains is the most chains that a thread takes through a step together.
+// The further the matrix lies from the core, the more it takes to hide reading it.
+func blockChains(n int) int {
+	switch {
+	case n <= 512:
+		return 36
+	case n <= 2048:
+		return 66
+	}
+	return 132
+}
 
 // waveChains is how many chains go through all the steps before the next ones
 // start, which bounds the working memory and the time between checkpoints.
-func waveChains(n int) int { return max(4, (1<<14)/max(n, kernel.Block)) * blockChains }
+func waveChains(n int) int { return max(256, (1<<20)/max(n, kernel.Block)) }
 
 // Memory returns the peak bytes of any iteration here, for elements of a given size.
 func Memory(n, chains, steps, elementBytes int) int64 {
@@ -106,9 +114,9 @@ func (it iteration[T]) run(task *registry.Task, a *kernel.Matrix[T]) (Result, er
 }
 
 func (d driver[T]) runWave(wave *block[T], firstStep int) error {
-	var blocks []*block[T]
-	for first := 0; first < wave.chains; first += blockChains {
-		blocks = append(blocks, wave.slice(first, min(first+blockChains, wave.chains)))
+	blocks := make([]*block[T], 1+(wave.chains-1)/blockChains(d.a.N))
+	for i := range blocks {
+		blocks[i] = wave.slice(i*wave.chains/len(blocks), (i+1)*wave.chains/len(blocks))
 	}
 	failures := make([]error, len(blocks))
 	for step := firstStep; step < d.steps; step++ {

@@ -58,8 +58,9 @@ func (b *block[T]) approximateMean(e Euler, q float64) (err error) {
 	if e.AMPIterations > 0 {
 		b.startAMP()
 	} else {
-		b.z.Clear()
-		b.m.Clear()
+		for c := range b.chains {
+			b.set(c, term(0, b.y.Padded(c)))
+		}
 	}
 	for k := 1; k < e.AMPIterations && err == nil; k++ {
 		err = b.stepAMP(e.Beta)
@@ -77,6 +78,7 @@ func (b *block[T]) exactMean(summer *enumerate.Summer) error {
 		summer.Mean(mean, y)
 		kernel.Convert(b.m.Row(c), mean)
 	}
+	b.findOverlaps()
 	return b.task.Err()
 }
 

@@ -15,11 +15,10 @@ func QStar(beta, t float64) float64 {
 		return 0
 	}
 	k, _ := kernel.New[float64]() // every kernel gives the same bits, the fallback included
-	rule, values := gaussianRule(), make([]float64, nodes)
+	rule, arguments, values := gaussianRule(), make([]float64, nodes), make([]float64, nodes)
 	excess := func(q float64) float64 {
 		g := min(float64(beta*beta*q)+t, 1e6)
-		k.Combine(values, term(g, rule.ones), term(math.Sqrt(g), rule.points))
-		k.Tanh(values, values)
+		k.Activate(arguments, values, values, term(g, rule.ones), term(math.Sqrt(g), rule.points))
 		for i := range values {
 			values[i] *= values[i]
 		}

@@ -48,10 +48,9 @@ func (b *block[T]) stepGraded(g Graded, l int) error {
 
 // shift adds two terms to y, and keeps the part z - y that the other spins exert.
 func (b *block[T]) shift(c int, first, second kernel.Term[T]) {
-	y, z := b.y.Padded(c), b.z.Padded(c)
+	y := b.y.Padded(c)
 	b.a.Combine(y, term(1, y), first, second)
-	b.a.Combine(z, term(1, z), first, second)
-	b.a.Tanh(b.m.Padded(c), z)
+	b.set(c, term(1, b.z.Padded(c)), first, second)
 }
 
 // GradedTimes returns t_l = grading ((1 + horizon/grading)^(l/steps) - 1) for l

@@ -27,7 +27,7 @@ func Descend[T kernel.Float](task *registry.Task, a *kernel.Matrix[T], field, st
 				b.read(b.y, field)
 				b.read(b.z, start)
 				for c := range b.chains {
-					a.Tanh(b.m.Padded(c), b.z.Padded(c))
+					b.set(c, term(1, b.z.Padded(c)))
 				}
 			}
 			if err := b.multiply(); err != nil {
@@ -35,12 +35,11 @@ func Descend[T kernel.Float](task *registry.Task, a *kernel.Matrix[T], field, st
 			}
 			for c := range b.chains {
 				b.measures[0][c] = b.freeEnergy(c, d.Beta, q)
-				gradient := b.gradient(c, d.Beta, q)
-				if b.measures[1][c] = rootMeanSquare(gradient[:a.N]); math.IsInf(b.measures[1][c], 0) {
+				if b.measures[1][c] = rootMeanSquare(b.gradient(c, d.Beta, q)); math.IsInf(b.measures[1][c], 0) {
 					return ErrDiverged
 				}
 				if k < d.Iterations {
-					b.descend(c, d.Eta, gradient)
+					b.descend(c, d, q)
 				}
 			}
 			return nil
@@ -53,22 +52,22 @@ func (b *block[T]) stepDescent(d Descent, q float64) error {
 		return err
 	}
 	for c := range b.chains {
-		b.descend(c, d.Eta, b.gradient(c, d.Beta, q))
+		b.descend(c, d, q)
 	}
 	return nil
 }
 
-// gradient returns z - y - beta Am + beta^2 (1 - q) m, in the place of Am.
+// gradient returns z - y - beta Am + beta^2 (1 - q) m, in the place of old.
 func (b *block[T]) gradient(c int, beta, q float64) []T {
-	product := b.product.Padded(c)
-	b.a.Combine(product, term(1, b.z.Padded(c)), term(-1, b.y.Padded(c)), term(-beta, product), term(beta*beta*(1-q), b.m.Padded(c)))
-	return product
+	b.a.Combine(b.old.Padded(c),
+		term(1, b.z.Padded(c)), term(-1, b.y.Padded(c)), term(-beta, b.product.Padded(c)), term(beta*beta*(1-q), b.m.Padded(c)))
+	return b.old.Row(c)
 }
 
-func (b *block[T]) descend(c int, eta float64, gradient []T) {
-	z := b.z.Padded(c)
-	b.a.Combine(z, term(1, z), term(-eta, gradient))
-	b.a.Tanh(b.m.Padded(c), z)
+// descend takes eta times the gradient from z.
+func (b *block[T]) descend(c int, d Descent, q float64) {
+	b.set(c, term(1-d.Eta, b.z.Padded(c)), term(d.Eta, b.y.Padded(c)),
+		term(d.Eta*d.Beta, b.product.Padded(c)), term(-d.Eta*d.Beta*d.Beta*(1-q), b.m.Padded(c)))
 }
 
 // freeEnergy is -beta/2 m'Am - y.m - sum h(m_i) - n beta^2 (1-q)(1 + q - 2|m|^2/n)/4.
@@ -84,7 +83,7 @@ func (b *block[T]) freeEnergy(c int, beta, q float64) float64 {
 			sum, factors = sum+math.Log(factors), 1
 		}
 	}
-	return sum + math.Log(factors) - float64(b.a.N)*beta*beta*(1-q)*(1+q-2*b.overlap(c))/4
+	return sum + math.Log(factors) - float64(b.a.N)*beta*beta*(1-q)*(1+q-2*b.q[c])/4
 }
 
 func rootMeanSquare[T kernel.Float](x []T) float64 {
