@@ -130,7 +130,9 @@ func (t *Text) findHeader(c columns, named bool) (header bool, first int, err er
 		return header, count(header), nil
 	}
 	for i := data - 1; i >= 0; i-- {
-		if row := t.Sample[i]; c.isFull(row) && c.has(row, Word) && (named || i == data-1) {
+		// Where only the index holds numbers, the header has no word above any.
+		row := t.Sample[i]
+		if c.isFull(row) && (c.has(row, Word) || i == 0 && row.Cells[c.left] == "") && (named || i == data-1) {
 			return true, i + 1, t.checkHeader(c, i, named)
 		}
 	}
@@ -215,7 +217,7 @@ func (t *Text) checkFirstRow(c columns, first int) error {
 		t.task.Warn("%s; it was read as data", doubt)
 	}
 	if t.mayBeDecimalCommas(c, rows) {
-		if slices.ContainsFunc(rows, func(r Row) bool { return unlikelyPair.MatchString(strings.Join(r.Cells, ",")) }) {
+		if slices.ContainsFunc(rows, func(r Row) bool { return unlikelyPair.MatchString(r.text) }) {
 			return errDecimalCommas(row)
 		}
 		t.task.Warn("%v; it was read as two", errDecimalCommas(row))
@@ -230,12 +232,12 @@ var (
 
 func (t *Text) mayBeDecimalCommas(c columns, rows []Row) bool {
 	return t.guessed && t.separator == ',' && !t.decimalIsSet() && c.width == 2 && !slices.ContainsFunc(rows, func(row Row) bool {
-		return !integerPair.MatchString(strings.TrimSpace(t.scanner(row.at).takeLine()))
+		return !integerPair.MatchString(row.text)
 	})
 }
 
 func errDecimalCommas(row Row) error {
-	return fmt.Errorf(`line %d, %.40q, could be one number or two: set decimal = "," or separator = ","`, row.Line, strings.Join(row.Cells, ","))
+	return fmt.Errorf(`line %d, %s, could be one number or two: set decimal = "," or separator = ","`, row.Line, row)
 }
 
 // CommentHeader returns the names in a comment above a row, such as numpy's

@@ -22,7 +22,7 @@ func (t *Text) eachRow(l layout, visit func(*Row) error) error {
 			continue
 		}
 		if len(rows.Cells) < l.width || filled(rows.Cells) > l.width {
-			return errWidth(l, rows)
+			return t.errWidth(l, rows)
 		}
 		if stray := Indent(rows.Cells); stray < l.left && rows.Cells[stray] != "" {
 			return fmt.Errorf("line %d has %.40q to the left of the table: name that column in a header", rows.Line, rows.Cells[stray])
@@ -53,10 +53,12 @@ func repeats(header, row *Row) bool {
 	return len(row.Cells) > 1 && slices.Equal(row.Cells, header.Cells) && holds(row.Cells, Word)
 }
 
-func errWidth(l layout, rows *Scanner) error {
+func (t *Text) errWidth(l layout, rows *Scanner) error {
 	line, cells, row := rows.Line, len(rows.Cells), rows.String()
 	hint := "if the cells were split wrongly, set separator or decimal"
-	if cells < l.width && !rows.Next() {
+	if l.header == nil && line == t.Sample[l.first].Line {
+		hint = fmt.Sprintf("if it is a title, set skip = %d, and if it is a header, set header = true", line)
+	} else if cells < l.width && !rows.Next() {
 		hint = "the file is truncated, or this is a footer to delete"
 	}
 	return fmt.Errorf("line %d, %s, has %d cells where the table has %d: %s", line, row, cells, l.width, hint)

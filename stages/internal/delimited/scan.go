@@ -23,6 +23,7 @@ type Row struct {
 	Line  int
 	Cells []string
 
+	text     string
 	at       position
 	quoted   []bool
 	comments []string
@@ -33,9 +34,7 @@ type Row struct {
 func (r Row) Quoted(i int) bool { return r.quoted[i] }
 
 // String gives the start of the row in quotes, for a message.
-func (r Row) String() string {
-	return fmt.Sprintf("%.60q", strings.Join(Trim(r.Cells[:min(len(r.Cells), 30)]), " "))
-}
+func (r Row) String() string { return fmt.Sprintf("%.60q", r.text) }
 
 // Trim returns cells without the empty ones at either end.
 func Trim(cells []string) []string { return cells[Indent(cells):filled(cells)] }
@@ -59,14 +58,14 @@ type Scanner struct {
 	// Row is valid until the next call of Next.
 	Row
 
-	text      *Text
+	file      *Text
 	separator byte
 	next      position
 	err       error
 }
 
 func (t *Text) scanner(at position) *Scanner {
-	return &Scanner{text: t, separator: t.separator, next: at}
+	return &Scanner{file: t, separator: t.separator, next: at}
 }
 
 // From returns a scanner whose first row is Sample[i], or the row that follows
@@ -84,19 +83,19 @@ func (t *Text) From(i int) *Scanner {
 func (s *Scanner) Err() error { return s.err }
 
 // Fraction returns the part of the text that lies behind.
-func (s *Scanner) Fraction() float64 { return float64(s.next.offset) / float64(len(s.text.text)) }
+func (s *Scanner) Fraction() float64 { return float64(s.next.offset) / float64(len(s.file.text)) }
 
 // Next moves to the next row, and reports whether there is one.
 func (s *Scanner) Next() bool {
 	s.comments, s.afterGap = s.comments[:0], false
-	for s.err == nil && s.next.offset < len(s.text.text) {
-		if s.err = s.text.task.Err(); s.err != nil {
+	for s.err == nil && s.next.offset < len(s.file.text) {
+		if s.err = s.file.task.Err(); s.err != nil {
 			break
 		}
 		s.at, s.Line = s.next, s.next.line+1
 		line := s.takeLine()
-		if trimmed := strings.TrimSpace(line); isComment(trimmed) {
-			s.comments = append(s.comments[max(0, len(s.comments)+1-maxComments):], trimmed)
+		if s.text = strings.TrimSpace(line); isComment(s.text) {
+			s.comments = append(s.comments[max(0, len(s.comments)+1-maxComments):], s.text)
 			continue
 		}
 		s.err = s.split(line)
@@ -118,7 +117,7 @@ func isComment(line string) bool {
 
 // takeLine returns the next line without its LF, CRLF or CR.
 func (s *Scanner) takeLine() string {
-	rest := s.text.text[s.next.offset:]
+	rest := s.file.text[s.next.offset:]
 	length := lineLength(rest)
 	s.next.offset += min(length+1, len(rest)) + count(strings.HasPrefix(rest[length:], "\r\n"))
 	s.next.line++
@@ -158,12 +157,12 @@ func (s *Scanner) split(line string) error {
 		cell, quoted, literal := "", false, 0
 		if line != "" && line[0] == '"' {
 			open := end - len(line)
-			literal = quoteLength(s.text.text[open:])
+			literal = quoteLength(s.file.text[open:])
 			spansLines := literal > len(line)
 			if spansLines {
-				s.next = position{open + literal, s.next.line - 1 + countLineEnds(s.text.text[open:open+literal])}
+				s.next = position{open + literal, s.next.line - 1 + countLineEnds(s.file.text[open:open+literal])}
 				end = open + literal + len(s.takeLine())
-				line = s.text.text[open:end]
+				line = s.file.text[open:end]
 			}
 			quoted = literal > 0 && strings.TrimSpace(line[literal:][:s.cellLength(line[literal:])]) == ""
 			if literal == 0 || spansLines && !quoted {

@@ -194,7 +194,7 @@ func extremes(entries []entry) (lowest, highest entry) {
 		if k == 0 || e.low() < lowest.low() {
 			lowest = e
 		}
-		if e.high() > highest.high() {
+		if k == 0 || e.high() > highest.high() {
 			highest = e
 		}
 	}

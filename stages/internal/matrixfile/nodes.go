@@ -40,6 +40,8 @@ func (g *grid) numberNodes(h *graph) error {
 	switch {
 	case low < h.base:
 		return fmt.Errorf("line %d has node 0, and base is 1", lowest.place)
+	case h.n == 0 && high == h.base:
+		return fmt.Errorf("no edge joins two nodes, so the file may be truncated after line %d: set n if it is whole", highest.place)
 	case h.n == 0:
 		h.n = high + 1 - h.base
 		return g.checkSize(fmt.Sprintf("line %d", highest.place), float64(h.n))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/stages/internal/delimited"
@@ -110,8 +111,11 @@ func (g *grid) findTop() error {
 		return s.width > 0 && !hasWord(row.Cells[s.start:])
 	})
 	if g.first < 0 {
-		last := sample[len(sample)-1]
-		return fmt.Errorf("no row holds only numbers, as those of a matrix or a list of numbered edges do: line %d is %s", last.Line, last)
+		last, hint := sample[len(sample)-1], ""
+		if strings.HasSuffix(last.Cells[len(last.Cells)-1], "}") {
+			hint = "; with networkx, use write_weighted_edgelist"
+		}
+		return fmt.Errorf("no row holds only numbers, as those of a matrix or a list of numbered edges do: line %d is %s%s", last.Line, last, hint)
 	}
 	top := sample[g.first]
 	for _, row := range sample[:g.first] {
