@@ -199,3 +199,25 @@ func (p *Plan) WithAncestors(stages []*Stage) []*Stage {
 	}
 	return slices.DeleteFunc(slices.Clone(p.Stages), func(stage *Stage) bool { return !needed[stage.ID] })
 }
+
+// Reads reports whether other is one of the task's inputs.
+func (t Task) Reads(other Task) bool {
+	if !slices.Contains(t.Stage.Upstream, other.Stage) {
+		return false
+	}
+	here, there := t.Point(), other.Point()
+	return !slices.ContainsFunc(other.Stage.Dims, func(dim *study.Dim) bool {
+		return here[dim.ID] != there[dim.ID] && slices.Contains(t.Stage.Dims, dim)
+	})
+}
+
+// All yields the stage's tasks in the sweep's order.
+func (s *Stage) All() iter.Seq[Task] {
+	return func(yield func(Task) bool) {
+		for index := range s.Tasks {
+			if !yield(Task{s, index}) {
+				return
+			}
+		}
+	}
+}

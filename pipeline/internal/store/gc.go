@@ -37,16 +37,20 @@ func (s *Store) GC(options GCOptions) (report GCReport, err error) {
 	if _, err := os.Stat(s.path(journalsFolder)); err != nil {
 		return report, nil
 	}
-	// Records are read before runs, so that the run behind each of them is seen.
+	// Only journals that were finished before the runs are read lose records, so
+	// the run behind each is seen. Records are read after, so each object's is.
 	if err := s.Refresh(); err != nil {
 		return report, err
 	}
 	mergeable := s.mergeableJournals(func(*journal) bool { return true })
-	records := slices.Collect(s.Records())
 	roots, err := s.findRoots(options)
+	if err == nil {
+		err = s.Refresh()
+	}
 	if err != nil {
 		return report, err
 	}
+	records := slices.Collect(s.Records())
 	before := folderSize(s.dir)
 	kept, recordBytes := s.chooseKept(records, roots, mergeable, options, before)
 	litter := s.findLitter(kept, roots, options)

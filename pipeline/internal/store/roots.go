@@ -24,11 +24,12 @@ type roots struct {
 
 // findRoots keeps, for each study and set of --set values, its last complete run and all since.
 func (s *Store) findRoots(options GCOptions) (*roots, error) {
+	now := time.Now()
 	runs, err := s.Runs()
 	if err != nil {
 		return nil, fmt.Errorf("%w\nit is not known what that run needs: delete the file, run its study again, and then gc", err)
 	}
-	r := &roots{needed: map[Key]bool{}, codes: map[[2]string]bool{}, lastUsed: map[Key]time.Time{}, oldestOpen: time.Now()}
+	r := &roots{needed: map[Key]bool{}, codes: map[[2]string]bool{}, lastUsed: map[Key]time.Time{}, oldestOpen: now}
 	for _, name := range options.Forget {
 		if !slices.ContainsFunc(runs, func(run *Run) bool { return run.Study == s.StudyName(name) }) {
 			return nil, fmt.Errorf("the cache knows no study %s", name)
@@ -54,8 +55,9 @@ func (s *Store) findRoots(options GCOptions) (*roots, error) {
 			for _, stage := range run.Stages {
 				r.codes[[2]string{stage.Use, stage.Code}] = true
 			}
-			if run.Started.Before(r.oldestOpen) {
-				r.oldestOpen = run.Started
+			// The margin allows for a file server's clock.
+			if started := run.Started.Add(-heartbeatLapse); started.Before(r.oldestOpen) {
+				r.oldestOpen = started
 			}
 		}
 	}

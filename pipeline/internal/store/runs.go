@@ -51,7 +51,9 @@ func (s *Store) StudyName(path string) string {
 	return path
 }
 
-func (r *Run) sameStudy(other *Run) bool { return r.Study == other.Study && slices.Equal(r.Set, other.Set) }
+func (r *Run) sameStudy(other *Run) bool {
+	return r.Study == other.Study && slices.Equal(r.Set, other.Set)
+}
 
 func (s *Store) saveRun(run *Run) error {
 	text, err := json.Marshal(run)

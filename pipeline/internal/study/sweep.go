@@ -292,3 +292,12 @@ func (s Sweep) derive(axis *Axis, trail []string, faults *Faults) {
 		axis.Broken = true
 	}
 }
+
+// Texts spells the first values of an axis that is not derived.
+func (a *Axis) Texts(limit int) []string {
+	texts := make([]string, min(limit, a.values.Len))
+	for i := range texts {
+		texts[i] = a.values.At(i).String()
+	}
+	return texts
+}

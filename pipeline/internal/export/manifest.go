@@ -1,0 +1,138 @@
+package export
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/run"
+	"github.com/quench/quench/pipeline/internal/store"
+	"github.com/quench/quench/registry"
+	"github.com/zeebo/blake3"
+)
+
+const (
+	manifestFormat = 1
+	// maxTasksListed bounds each stage's list of tasks. The digest covers all.
+	maxTasksListed = 2000
+	maxWarnings    = 200
+)
+
+// Manifest is manifest.json.
+type Manifest struct {
+	Generator string `json:"generator"`
+	Format    int    `json:"format,omitempty"`
+	// Files has the BLAKE3 hash of each other file that quench wrote to the folder.
+	Files map[string]string `json:"files"`
+
+	Study    string            `json:"study,omitempty"`
+	Title    string            `json:"title,omitempty"`
+	Set      []string          `json:"set,omitempty"`
+	Seed     int64             `json:"seed"`
+	Started  time.Time         `json:"started,omitzero"`
+	Versions map[string]string `json:"versions,omitempty"`
+	Stages   []StageManifest   `json:"stages,omitempty"`
+}
+
+// StageManifest is one stage of a [Manifest].
+type StageManifest struct {
+	Name string `json:"name"`
+	Use  string `json:"use"`
+	Code string `json:"code"`
+	// AcceptedFrom lists the earlier code whose results `quench accept` kept.
+	AcceptedFrom []string          `json:"accepted_from,omitempty"`
+	Stream       string            `json:"stream,omitempty"`
+	Declared     map[string]string `json:"declared"`
+	InputFiles   map[string]string `json:"input_files,omitempty"`
+	run.Counts
+	Seconds  float64       `json:"seconds"`
+	Warnings []run.Warning `json:"warnings,omitempty"`
+	// Digest hashes the outputs of all the stage's tasks, in order.
+	Digest       string         `json:"digest"`
+	Tasks        []TaskManifest `json:"tasks"`
+	TasksOmitted int            `json:"tasks_omitted,omitempty"`
+}
+
+// TaskManifest is one task of a [Manifest].
+type TaskManifest struct {
+	At      map[string]json.RawMessage `json:"at"`
+	State   string                     `json:"state"`
+	Key     string                     `json:"key,omitempty"`
+	Seed    string                     `json:"seed,omitempty"`
+	Params  json.RawMessage            `json:"params,omitempty"`
+	Outputs map[string]string          `json:"outputs,omitempty"`
+	Claims  []registry.Claim           `json:"claims,omitempty"`
+	Error   string                     `json:"error,omitempty"`
+}
+
+func newManifest(ctx context.Context, results *run.Results, invocation Invocation) *Manifest {
+	study := results.Plan.Study
+	manifest := &Manifest{
+		Generator: "quench", Format: manifestFormat, Study: invocation.Study, Title: study.Title, Set: invocation.Set,
+		Seed: study.Seed, Started: invocation.Started.UTC().Truncate(time.Second),
+		Versions: map[string]string{"quench": invocation.Version, "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH},
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			manifest.Versions[module.Path] = module.Version
+		}
+	}
+	for _, stage := range results.Plan.Stages {
+		manifest.Stages = append(manifest.Stages, describeStage(ctx, results, stage))
+	}
+	return manifest
+}
+
+func describeStage(ctx context.Context, results *run.Results, stage *plan.Stage) StageManifest {
+	result := results.Stages[stage.ID]
+	described := StageManifest{
+		Name: stage.Name, Use: stage.Use, Code: stage.Code, Stream: stage.Stream, Declared: stage.Declared(), InputFiles: stage.FileHashes(),
+		Counts: result.Counts, Seconds: results.Duration(stage).Seconds(), Warnings: results.Warnings(stage, maxWarnings),
+		TasksOmitted: max(0, stage.Tasks-maxTasksListed),
+	}
+	digest := blake3.New()
+	for _, record := range results.Done(stage) {
+		for i := range record.Outputs {
+			_, _ = digest.Write(record.Outputs[i].Hash[:])
+		}
+		if from := record.AcceptedFrom; from != "" && !slices.Contains(described.AcceptedFrom, from) {
+			described.AcceptedFrom = append(described.AcceptedFrom, from)
+		}
+	}
+	described.Digest = store.Hash(digest.Sum(nil)).String()
+	for index := range min(stage.Tasks, maxTasksListed) {
+		described.Tasks = append(described.Tasks, describeTask(ctx, results, plan.Task{Stage: stage, Index: index}))
+	}
+	for _, failure := range result.Failures {
+		if index := failure.Task.Index; index < maxTasksListed {
+			described.Tasks[index].Error, described.Tasks[index].Claims = failure.Err.Error(), failure.Notes.Claims
+		}
+	}
+	return described
+}
+
+func describeTask(ctx context.Context, results *run.Results, task plan.Task) TaskManifest {
+	described := TaskManifest{At: map[string]json.RawMessage{}, State: results.State(task).String()}
+	for _, coordinate := range task.Coordinates() {
+		described.At[coordinate.Axis] = plan.AppendManifestJSON(nil, coordinate.Value)
+	}
+	record := results.Record(task)
+	if record == nil {
+		return described
+	}
+	described.Key, described.Outputs, described.Claims = record.Key.String(), map[string]string{}, record.Notes.Claims
+	for _, output := range record.Outputs {
+		described.Outputs[output.Name] = output.Hash.String()
+	}
+	if recipe, err := results.Recipe(ctx, task); err == nil {
+		if described.Params = recipe.JSON; recipe.Seed != nil {
+			described.Seed = hex.EncodeToString(recipe.Seed[:])
+		}
+	}
+	return described
+}

@@ -1,0 +1,162 @@
+package export
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/run"
+	"github.com/quench/quench/pipeline/internal/study"
+	"github.com/quench/quench/registry"
+)
+
+// The report stays a page that a browser can open. Past these it links or counts.
+const (
+	maxFiguresShown  = 60
+	maxFailuresShown = 50
+	maxValuesShown   = 12
+)
+
+//go:embed report.html
+var reportSource string
+
+var reportTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("report").Funcs(template.FuncMap{
+		// An image runs no script, whatever a plugin put into its SVG.
+		"image": func(svg []byte) template.URL {
+			return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
+		},
+		"link": func(name ...string) string { return "./" + (&url.URL{Path: strings.Join(name, "")}).EscapedPath() },
+	}).Parse(reportSource))
+})
+
+type report struct {
+	*Manifest
+	run.Counts
+	Stale                    int
+	Command, Source, Elapsed string
+	Problems                 []error
+	Claims                   []claimRow
+	Figures                  []figureLink
+	Tables                   []tableLink
+	Axes                     []axisRow
+	Rows                     []stageRow
+	Graph                    graphLayout
+	HasWarnings              bool
+}
+
+type claimRow struct {
+	Stage, Text, Verdict string
+	Held, Broken         int
+}
+
+type axisRow struct{ Name, Values string }
+
+type stageRow struct {
+	StageManifest
+	Time, BlockedBy, Params, NoiseAxes string
+	Random                             bool
+	Failures                           []run.Failure
+	MoreFailures                       int
+}
+
+func (e *exporter) writeReport(w io.Writer, manifest *Manifest, invocation Invocation) error {
+	command := []string{"quench", "run", invocation.Study}
+	for _, assignment := range invocation.Set {
+		command = append(command, "--set", assignment)
+	}
+	page := report{
+		Manifest: manifest, Command: shellescape.QuoteCommand(command), Source: invocation.Source,
+		Elapsed: roundDuration(time.Since(invocation.Started)), Problems: e.problems,
+		Figures: e.figures, Tables: e.tables, Axes: axisRows(e.results.Plan), Graph: layOut(e.results),
+	}
+	for i, stage := range e.results.Plan.Stages {
+		result := e.results.Stages[i]
+		page.Add(result.Counts)
+		page.Stale += result.Stale
+		page.Claims = append(page.Claims, claimRows(e.results, stage)...)
+		page.HasWarnings = page.HasWarnings || len(manifest.Stages[i].Warnings) > 0
+		shown := min(len(result.Failures), maxFailuresShown)
+		page.Rows = append(page.Rows, stageRow{
+			StageManifest: manifest.Stages[i], Time: roundDuration(e.results.Duration(stage)),
+			BlockedBy: strings.Join(e.results.FailedUpstream(stage), ", "), Params: string(manifest.Stages[i].Tasks[0].Params),
+			Random: stage.Random, NoiseAxes: strings.Join(study.Names(stage.NoiseAxes), ", "),
+			Failures: result.Failures[:shown], MoreFailures: result.Failed - shown,
+		})
+	}
+	return reportTemplate().Execute(w, page)
+}
+
+func roundDuration(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return "< 1 ms"
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+// claimRows gives one verdict per claim, over all the tasks that made it.
+func claimRows(results *run.Results, stage *plan.Stage) []claimRow {
+	var rows []claimRow
+	positions := map[string]int{}
+	count := func(claims []registry.Claim) {
+		for _, claim := range claims {
+			if _, seen := positions[claim.Text]; !seen {
+				positions[claim.Text], rows = len(rows), append(rows, claimRow{Stage: stage.Name, Text: claim.Text})
+			}
+			if row := &rows[positions[claim.Text]]; claim.Holds {
+				row.Held++
+			} else {
+				row.Broken++
+			}
+		}
+	}
+	result := results.Stages[stage.ID]
+	for _, record := range results.Done(stage) {
+		count(record.Notes.Claims)
+	}
+	for _, failure := range result.Failures {
+		count(failure.Notes.Claims)
+	}
+	if text, ok := stage.Declared()["claim"]; ok && len(rows) == 0 && !result.Complete() {
+		rows = append(rows, claimRow{Stage: stage.Name, Text: text})
+	}
+	for i, row := range rows {
+		switch {
+		case row.Broken > 0:
+			rows[i].Verdict = "fails"
+		case !result.Complete():
+			rows[i].Verdict = "untested"
+		default:
+			rows[i].Verdict = "holds"
+		}
+	}
+	return rows
+}
+
+func axisRows(p *plan.Plan) (rows []axisRow) {
+	for _, axis := range p.Study.Sweep.Axes {
+		if axis.Dim == nil {
+			rows = append(rows, axisRow{axis.Name, axis.Node.Value.Text})
+			continue
+		}
+		values := axis.Texts(maxValuesShown)
+		if axis.Dim.Len > len(values) {
+			values = append(values, fmt.Sprintf("... (%d values)", axis.Dim.Len))
+		}
+		rows = append(rows, axisRow{axis.Name, strings.Join(values, ", ")})
+	}
+	return rows
+}

@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quench/quench/pipeline/internal/study"
+	"github.com/quench/quench/registry"
+)
+
+// Declared returns the stage's parameters as the study writes them, by dotted
+// key, with the fixed defaults of those that it leaves out.
+func (s *Stage) Declared() map[string]string {
+	declared := map[string]string{}
+	for _, field := range s.Entry.Params.Fields {
+		if field.DefaultValue.IsValid() {
+			if declared[field.Name] = fmt.Sprint(field.DefaultValue); field.DefaultValue.CanFloat() {
+				declared[field.Name] = registry.FormatNumber(field.DefaultValue.Float())
+			}
+		}
+	}
+	var add func(table *study.Node, prefix string)
+	add = func(table *study.Node, prefix string) {
+		for _, item := range table.Items {
+			switch key := joinKey(prefix, item.Name); item.Shape {
+			case study.Table:
+				add(item, key)
+			case study.Scalar:
+				declared[key] = item.Value.String()
+			default:
+				declared[key] = item.String()
+			}
+		}
+	}
+	add(s.Params, "")
+	return declared
+}
+
+// FileHashes returns the hash of each file that the stage reads.
+func (s *Stage) FileHashes() map[string]string {
+	hashes := map[string]string{}
+	for _, name := range s.FileNames {
+		info, _ := s.plan.Files.Stat(name)
+		hashes[name] = info.Hash
+	}
+	return hashes
+}
+
+// Edge is a line of the stage graph.
+type Edge struct {
+	From, To *Stage
+	// Label names the output if it is not the main one, and the axes collected.
+	Label string
+}
+
+// Edges lists the graph's lines, each once.
+func (p *Plan) Edges() (edges []Edge) {
+	for _, stage := range p.Stages {
+		for _, input := range stage.Inputs {
+			var parts []string
+			if input.Output > 0 {
+				parts = append(parts, input.Port().Name)
+			}
+			if len(input.Collected) > 0 {
+				parts = append(parts, "over "+strings.Join(study.Names(input.Collected), ", "))
+			}
+			if edge := (Edge{input.From, stage, strings.Join(parts, " ")}); !slices.Contains(edges, edge) {
+				edges = append(edges, edge)
+			}
+		}
+	}
+	return edges
+}
+
+// TaskCount puts the number of tasks into words.
+func (s *Stage) TaskCount() string {
+	if s.Tasks == 1 {
+		return "1 task"
+	}
+	return strconv.Itoa(s.Tasks) + " tasks"
+}

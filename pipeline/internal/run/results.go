@@ -1,0 +1,198 @@
+package run
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/store"
+	"github.com/quench/quench/registry"
+)
+
+// Results is what became of each task, and the way to their artifacts.
+type Results struct {
+	Plan *plan.Plan
+	// Stages is indexed like Plan.Stages.
+	Stages []*StageResult
+
+	store  *store.Store
+	memory *memory
+	log    zerolog.Logger
+	// writable says that a result found damaged is stored again.
+	writable bool
+	threads  int
+}
+
+// Counts is a number of tasks by state.
+type Counts struct {
+	Ran     int `json:"ran"`
+	Cached  int `json:"cached"`
+	Failed  int `json:"failed"`
+	Blocked int `json:"blocked"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Ran, c.Cached, c.Failed, c.Blocked = c.Ran+other.Ran, c.Cached+other.Cached, c.Failed+other.Failed, c.Blocked+other.Blocked
+}
+
+// StageResult is what became of one stage's tasks.
+type StageResult struct {
+	Counts
+	Wanted, Stale int
+	// Damaged counts the stored results that could not be used.
+	Damaged int
+	States  []State
+	// Records has the result of each task that is done.
+	Records []*store.Record
+	// Failures has the first failures, in the order that they happened.
+	Failures []Failure
+	// Unfinished are the keys of the tasks that were tried and have no result.
+	Unfinished []store.Key
+	// Missing names the inputs that allow_missing let the stage go without.
+	Missing []string
+}
+
+const maxFailuresKept = 1000
+
+// Failure is a task that failed, with what it said before.
+type Failure struct {
+	Task  plan.Task
+	Err   error
+	Notes registry.Notes
+}
+
+// outcome is what resolving one task gave.
+type outcome struct {
+	state   State
+	key     store.Key
+	record  *store.Record
+	err     error
+	notes   registry.Notes
+	damaged bool
+	missing []string
+}
+
+func newResults(p *plan.Plan, cache *store.Store, options Options) *Results {
+	results := &Results{
+		Plan: p, store: cache, memory: newMemory(options.Memory), log: options.Log,
+		writable: options.Compute != nil, threads: options.Jobs,
+	}
+	for _, stage := range p.Stages {
+		results.Stages = append(results.Stages, &StageResult{States: make([]State, stage.Tasks), Records: make([]*store.Record, stage.Tasks)})
+	}
+	return results
+}
+
+func (r *Results) record(task plan.Task, result outcome) {
+	stage := r.Stages[task.Stage.ID]
+	stage.States[task.Index], stage.Records[task.Index] = result.state, result.record
+	switch result.state {
+	case Ran:
+		stage.Ran++
+	case Cached:
+		stage.Cached++
+	case Blocked:
+		stage.Blocked++
+	case Stale:
+		stage.Stale++
+	default:
+		if stage.Failed++; len(stage.Failures) < maxFailuresKept {
+			stage.Failures = append(stage.Failures, Failure{Task: task, Err: result.err, Notes: result.notes})
+		}
+	}
+	if !result.state.Done() && result.key != (store.Key{}) {
+		stage.Unfinished = append(stage.Unfinished, result.key)
+	}
+	if result.damaged {
+		stage.Damaged++
+	}
+	if len(stage.Missing) < maxFailuresKept {
+		stage.Missing = append(stage.Missing, result.missing...)
+	}
+}
+
+func (s *StageResult) ended() bool { return s.Ran+s.Cached+s.Failed+s.Blocked+s.Stale == s.Wanted }
+
+// Complete reports whether every task of the stage has a result.
+func (s *StageResult) Complete() bool { return s.Ran+s.Cached == len(s.States) }
+
+// State returns what became of a task.
+func (r *Results) State(task plan.Task) State { return r.Stages[task.Stage.ID].States[task.Index] }
+
+// Record returns a task's result, or nil.
+func (r *Results) Record(task plan.Task) *store.Record {
+	return r.Stages[task.Stage.ID].Records[task.Index]
+}
+
+// Done yields the tasks of a stage that have a result, in the sweep's order.
+func (r *Results) Done(stage *plan.Stage) iter.Seq2[plan.Task, *store.Record] {
+	return func(yield func(plan.Task, *store.Record) bool) {
+		for index, record := range r.Stages[stage.ID].Records {
+			if record != nil && !yield(plan.Task{Stage: stage, Index: index}, record) {
+				return
+			}
+		}
+	}
+}
+
+// Keys lists the key of every task that got as far as having one.
+func (r *Results) Keys() (keys []store.Key) {
+	for _, stage := range r.Plan.Stages {
+		for _, record := range r.Done(stage) {
+			keys = append(keys, record.Key)
+		}
+		keys = append(keys, r.Stages[stage.ID].Unfinished...)
+	}
+	return keys
+}
+
+// Duration sums the time that a stage's results took when they were computed.
+func (r *Results) Duration(stage *plan.Stage) (total time.Duration) {
+	for _, record := range r.Done(stage) {
+		total += record.Duration
+	}
+	return total
+}
+
+// Warning is one text that tasks of a stage gave.
+type Warning struct {
+	Text string `json:"warning"`
+	// Where is the first task that gave it, and Tasks how many did.
+	Where string `json:"where"`
+	Tasks int    `json:"tasks"`
+}
+
+// Warnings returns up to limit distinct warnings of a stage, then one that counts the rest.
+func (r *Results) Warnings(stage *plan.Stage, limit int) []Warning {
+	var warnings []Warning
+	positions, others := map[string]int{}, 0
+	add := func(text string, where func() string) {
+		if position, seen := positions[text]; seen {
+			warnings[position].Tasks++
+		} else if len(warnings) < limit {
+			positions[text], warnings = len(warnings), append(warnings, Warning{Text: text, Where: where(), Tasks: 1})
+		} else {
+			others++
+		}
+	}
+	for _, missing := range r.Stages[stage.ID].Missing {
+		add(missing+" is missing, and was left out", func() string { return "" })
+	}
+	for task, record := range r.Done(stage) {
+		for _, text := range record.Notes.Warnings {
+			add(text, task.Where)
+		}
+	}
+	for _, failure := range r.Stages[stage.ID].Failures {
+		for _, text := range failure.Notes.Warnings {
+			add(text, failure.Task.Where)
+		}
+	}
+	if others > 0 {
+		warnings = append(warnings, Warning{Text: fmt.Sprintf("and %d more warnings", others), Tasks: others})
+	}
+	return warnings
+}
