@@ -20,6 +20,8 @@ type Plugin struct {
 	// is identified by its own package and those that it imports; without it,
 	// by all of Source.
 	ImportPath string
+	// Studies has .toml files at its root, for `quench init` to offer.
+	Studies fs.FS
 }
 
 // Spec names and documents a stage.

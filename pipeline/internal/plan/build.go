@@ -52,7 +52,7 @@ func (b *builder) build(declared *study.Stage) *Stage {
 	if stage := b.built[declared.Name]; stage != nil {
 		return stage
 	}
-	stage := &Stage{Stage: declared, plan: b.Plan, Entry: b.catalog.Lookup(declared.Use)}
+	stage := &Stage{Stage: declared, plan: b.Plan, Entry: b.catalog.Lookup(declared.Use), Probes: map[string]string{}}
 	b.trail = append(b.trail, stage.Name)
 	if stage.Entry == nil {
 		stage.broken = true

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quench/quench/pipeline/internal/study"
 	"github.com/quench/quench/registry"
+	"github.com/zeebo/blake3"
 )
 
 // Declared returns the stage's parameters as the study writes them, by dotted
@@ -80,4 +81,26 @@ func (s *Stage) TaskCount() string {
 		return "1 task"
 	}
 	return strconv.Itoa(s.Tasks) + " tasks"
+}
+
+// Sweep returns the values of each axis that the stage names, has or collects.
+// A derived axis has its expression instead, and a very long one its hash.
+func (s *Stage) Sweep() map[string][]string {
+	const longestListed = 5000
+	axes := slices.Concat(s.named, s.Axes)
+	for _, input := range s.Inputs {
+		axes = append(axes, input.Collected...)
+	}
+	sweep := map[string][]string{}
+	for _, axis := range axes {
+		switch {
+		case axis.Dim == nil:
+			sweep[axis.Name] = []string{axis.Node.Value.Text}
+		case axis.Dim.Len > longestListed:
+			sweep[axis.Name] = []string{fmt.Sprintf("%d values (%.4x)", axis.Dim.Len, blake3.Sum256([]byte(axis.Node.String())))}
+		default:
+			sweep[axis.Name] = axis.Texts(longestListed)
+		}
+	}
+	return sweep
 }

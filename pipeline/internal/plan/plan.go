@@ -49,6 +49,8 @@ type Stage struct {
 	NoiseAxes []*study.Axis
 	// FileNames are the files that the stage reads.
 	FileNames []string
+	// Probes has what each of the stage's commands printed, as its key holds it.
+	Probes map[string]string
 
 	plan *Plan
 	bind binder

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quench/quench/registry"
 	"github.com/zeebo/blake3"
@@ -166,7 +167,10 @@ func (e *paramEncoder) encodeExternal(kind registry.TypeKind, value reflect.Valu
 		return nil
 	case kind == registry.ProbeType:
 		output, err := files.Probe(value.Interface().(registry.Probe))
-		e.text = appendString(e.text, output)
+		start := len(e.text)
+		if e.text = appendString(e.text, output); e.onFile != nil {
+			e.stage.Probes[strings.Join(value.Interface().(registry.Probe), " ")] = string(e.text[start:])
+		}
 		return err
 	case kind == registry.FileType:
 		file, err := e.encodeFile(value.Interface().(registry.InputFile).Name, false)

@@ -26,12 +26,6 @@ func (r *runner) compute(ctx context.Context, task plan.Task, recipe plan.Recipe
 		return err
 	}
 	defer release()
-	select {
-	case r.cores <- struct{}{}:
-		defer r.cores.Return()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 
 	saves := &checkpoints{runner: r, task: task, key: result.key, last: time.Now(), requests: r.checkpointRequests()}
 	env := registry.Environment{
@@ -86,8 +80,7 @@ func (r *Results) execute(ctx context.Context, task plan.Task, env registry.Envi
 	stageTask := registry.NewTask(ctx, env)
 	defer func() {
 		if cause := recover(); cause != nil {
-			message, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-			artifacts, err = nil, fmt.Errorf("%s panicked%s: %s", task.Stage.Use, panicSite(), message)
+			artifacts, err = nil, panicError(task, cause)
 		}
 		notes = stageTask.Notes()
 	}()
@@ -112,17 +105,15 @@ func sortedByAxis(coordinates []registry.Coordinate) []registry.Coordinate {
 	return coordinates
 }
 
-// panicSite names the line that panicked, for a deferred function.
-func panicSite() string {
+// panicError names the line that panicked. A deferred function calls it.
+func panicError(task plan.Task, cause any) error {
+	message, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
 	callers := make([]uintptr, 16)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
 	for {
 		frame, more := frames.Next()
-		if !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf(" in %s, line %d", path.Base(frame.File), frame.Line)
-		}
-		if !more {
-			return ""
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return fmt.Errorf("%s panicked in %s, line %d: %s", task.Stage.Use, path.Base(frame.File), frame.Line, message)
 		}
 	}
 }

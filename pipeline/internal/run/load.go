@@ -46,12 +46,12 @@ func (r *Results) load(ctx context.Context, task plan.Task, record *store.Record
 		about(r.log.Warn(), task.Stage, task.Where()).Msgf("%v, so the task must run again", damage)
 	}
 	started := time.Now()
-	artifacts, notes, err := r.Remake(ctx, task)
+	artifacts, notes, err := r.remake(ctx, task)
 	if err != nil {
 		return nil, fmt.Errorf("making %s again: %w", task, err)
 	}
 	if !damaged {
-		return artifacts[output], Compare(task, record, output, artifacts[output])
+		return artifacts[output], compare(task, record, output, artifacts[output])
 	}
 	fresh := newRecord(task, record.Key, notes, time.Since(started))
 	if err := r.store.Put(fresh, artifacts, keepOf(task.Stage)); err != nil {
@@ -63,14 +63,14 @@ func (r *Results) load(ctx context.Context, task plan.Task, record *store.Record
 	return artifacts[output], nil
 }
 
-// Remake runs a task that is done once more, and stores nothing.
-func (r *Results) Remake(ctx context.Context, task plan.Task) ([]registry.Artifact, registry.Notes, error) {
+// remake runs a task that is done once more, and stores nothing.
+func (r *Results) remake(ctx context.Context, task plan.Task) ([]registry.Artifact, registry.Notes, error) {
 	cores, _ := ctx.Value(coresKey{}).(registry.Cores)
 	return r.execute(ctx, task, registry.Environment{Threads: r.threads, Cores: cores})
 }
 
-// Compare returns an error unless an artifact has the hash in the task's record.
-func Compare(task plan.Task, record *store.Record, output int, artifact registry.Artifact) error {
+// compare returns an error unless an artifact has the hash in the task's record.
+func compare(task plan.Task, record *store.Record, output int, artifact registry.Artifact) error {
 	hash, err := store.HashOf(artifact)
 	if stored := record.Outputs[output]; err == nil && hash != stored.Hash {
 		err = fmt.Errorf("%s is not reproducible: its output %s had the hash %.12s, and made again it has %.12s", task, stored.Name, stored.Hash, hash)

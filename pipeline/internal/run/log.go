@@ -24,8 +24,11 @@ func (r *runner) logFailure(task plan.Task, err error) {
 	failures := r.Stages[task.Stage.ID].Failures
 	early := slices.ContainsFunc(failures[:min(len(failures), mostLogged)], func(f Failure) bool { return f.Task == task })
 	r.mu.Unlock()
-	if early {
+	switch {
+	case early && r.State(task) == Failed:
 		r.log.Error().Msgf("%s failed: %v", task, err)
+	case early:
+		r.log.Error().Msgf("%s: %v", task, err)
 	}
 }
 

@@ -62,7 +62,8 @@ func (m *memory) holdingOf(task plan.Task, record *store.Record) *holding {
 	defer m.mu.Unlock()
 	h := &holding{task: task, artifacts: make([]registry.Artifact, len(record.Outputs))}
 	if i := slices.IndexFunc(m.held, func(h *holding) bool { return h.task == task }); i >= 0 {
-		h, m.held = m.held[i], slices.Delete(m.held, i, i+1)
+		h = m.held[i]
+		m.held = slices.Delete(m.held, i, i+1)
 	}
 	m.held = append(m.held, h)
 	return h
@@ -142,14 +143,24 @@ func (m *memory) reserve(ctx context.Context, bytes int64, isInput func(plan.Tas
 	}, nil
 }
 
-// admit reserves a task's memory, or refuses a task that can never fit.
+// admit reserves a task's memory and its first core, or refuses a task that can never fit.
 func (r *runner) admit(ctx context.Context, task plan.Task, recipe plan.Recipe) (release func(), err error) {
 	need, estimated := r.Footprint(ctx, task, recipe)
 	if limit := r.memory.limit; need > limit && estimated {
 		return nil, fmt.Errorf("it needs about %s of memory, and the limit is %s; make it smaller, or raise --memory if the machine has more",
 			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(limit)))
 	}
-	return r.memory.reserve(ctx, min(max(need, task.Stage.Resources.Memory), r.memory.limit), task.Reads)
+	free, err := r.memory.reserve(ctx, min(max(need, task.Stage.Resources.Memory), r.memory.limit), task.Reads)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case r.cores <- struct{}{}:
+		return func() { r.cores.Return(); free() }, nil
+	case <-ctx.Done():
+		free()
+		return nil, ctx.Err()
+	}
 }
 
 // Footprint returns the bytes that a task with resolved inputs holds at its

@@ -175,7 +175,7 @@ func (r *runner) finish(task plan.Task, result outcome) {
 	r.mu.Unlock()
 
 	r.observe(Event{Task: task, State: result.state, Fraction: 1})
-	if result.state == Failed {
+	if result.err != nil {
 		r.logFailure(task, result.err)
 	}
 	if stageEnded && r.options.Compute != nil {

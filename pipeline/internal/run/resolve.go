@@ -15,8 +15,13 @@ import (
 
 // resolve finds or computes one task. A Pending outcome is a task that was
 // postponed, or cut short by the end of the run.
-func (r *runner) resolve(ctx context.Context, task plan.Task) outcome {
-	var result outcome
+func (r *runner) resolve(ctx context.Context, task plan.Task) (result outcome) {
+	// A plugin's code also runs in its artifacts' methods and its memory estimate.
+	defer func() {
+		if cause := recover(); cause != nil {
+			result = outcome{state: Failed, key: result.key, err: panicError(task, cause)}
+		}
+	}()
 	if result.state, result.missing = r.inputState(task); result.state != Pending {
 		return result
 	}
@@ -49,7 +54,7 @@ func (r *runner) noteUnfinished(task plan.Task, key store.Key) {
 
 // inputState returns Pending if the task has the inputs that it needs, and
 // then the ones that it goes without.
-func (r *runner) inputState(task plan.Task) (state State, missing []string) {
+func (r *Results) inputState(task plan.Task) (state State, missing []string) {
 	for _, from := range task.Stage.Upstream {
 		lost := 0
 		for input := range task.Related(from) {
@@ -72,7 +77,11 @@ func (r *runner) inputState(task plan.Task) (state State, missing []string) {
 
 func (r *runner) findOrCompute(ctx context.Context, task plan.Task, recipe plan.Recipe, result *outcome) error {
 	mayCompute := r.options.Compute != nil && r.options.Compute(task)
-	seen, err := r.find(ctx, task, result, nil, mayCompute)
+	seen, err := r.find(ctx, task, result, nil, mayCompute || r.options.Scrutiny == Predict)
+	if result.state == Cached && r.options.Scrutiny >= Rehash {
+		result.err = r.audit(ctx, task, recipe, result.record)
+		return ctx.Err()
+	}
 	if err != nil || result.state == Cached {
 		return err
 	}
@@ -123,7 +132,10 @@ func (r *runner) find(ctx context.Context, task plan.Task, result *outcome, reje
 	if mayCompute && slices.ContainsFunc(record.Outputs, func(o store.Output) bool { return o.Place == store.Dropped && keepOf(task.Stage).Wants(o) }) {
 		return record, nil
 	}
-	err := r.store.Check(ctx, record)
+	var err error
+	if r.options.Scrutiny < Rehash {
+		err = r.store.Check(ctx, record)
+	}
 	if damage, ok := errors.AsType[*store.DamageError](err); ok {
 		result.damaged = true
 		about(r.log.Warn(), task.Stage, task.Where()).Msgf("%v, so the task must run again", damage)
@@ -158,4 +170,10 @@ func explain(task plan.Task, err error) error {
 		return fmt.Errorf("%w; did you mean %q?", err, nearest) //nolint:staticcheck // The question ends the message.
 	}
 	return err
+}
+
+// HasInputs reports whether a task's key can be known.
+func (r *Results) HasInputs(task plan.Task) bool {
+	state, _ := r.inputState(task)
+	return state == Pending
 }

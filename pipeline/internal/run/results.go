@@ -47,7 +47,7 @@ type StageResult struct {
 	States  []State
 	// Records has the result of each task that is done.
 	Records []*store.Record
-	// Failures has the first failures, in the order that they happened.
+	// Failures has the first failures, or faults that an audit found, in the order that they happened.
 	Failures []Failure
 	// Unfinished are the keys of the tasks that were tried and have no result.
 	Unfinished []store.Key
@@ -99,14 +99,15 @@ func (r *Results) record(task plan.Task, result outcome) {
 	case Stale:
 		stage.Stale++
 	default:
-		if stage.Failed++; len(stage.Failures) < maxFailuresKept {
-			stage.Failures = append(stage.Failures, Failure{Task: task, Err: result.err, Notes: result.notes})
-		}
+		stage.Failed++
+	}
+	if result.err != nil && len(stage.Failures) < maxFailuresKept {
+		stage.Failures = append(stage.Failures, Failure{Task: task, Err: result.err, Notes: result.notes})
 	}
 	if !result.state.Done() && result.key != (store.Key{}) {
 		stage.Unfinished = append(stage.Unfinished, result.key)
 	}
-	if result.damaged {
+	if result.damaged || result.state == Cached && result.err != nil {
 		stage.Damaged++
 	}
 	if len(stage.Missing) < maxFailuresKept {

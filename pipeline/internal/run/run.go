@@ -48,6 +48,8 @@ type Options struct {
 	Compute func(plan.Task) bool
 	// Absent may turn a task that would be Stale into a failure, with this cause.
 	Absent func(plan.Task) error
+	// Scrutiny says how stored results are examined.
+	Scrutiny Scrutiny
 
 	// Jobs is the number of cores, and Memory the bytes that tasks may hold. Zero is the machine's.
 	Jobs   int

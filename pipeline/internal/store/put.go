@@ -167,8 +167,9 @@ func (s *Store) objectPath(output Output) string {
 	return s.path(objectsFolder, name[:2], name+extensions[output.Kind])
 }
 
-// Accept stores a copy of a record under the key and code that now stand for it.
-func (s *Store) Accept(old *Record, key Key, code string) error {
+// Accept stores a copy of a record under the key and code that now stand for
+// it. from is the hash of the code or script that it replaces.
+func (s *Store) Accept(old *Record, key Key, code, from string) error {
 	inline, err := s.inlineBytes(old)
 	if err != nil {
 		return err
@@ -176,7 +177,7 @@ func (s *Store) Accept(old *Record, key Key, code string) error {
 	accepted := *old
 	accepted.Key, accepted.Code, accepted.Made = key, code, time.Now()
 	if accepted.AcceptedFrom == "" {
-		accepted.AcceptedFrom = old.Code
+		accepted.AcceptedFrom = from
 	}
 	for _, output := range old.Outputs {
 		if output.Place == Object {

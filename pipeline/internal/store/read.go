@@ -46,13 +46,13 @@ func (s *Store) Check(ctx context.Context, record *Record) error {
 	return nil
 }
 
-// Verify hashes every stored byte of a record. With setAside, a damaged object
-// is renamed, so that the next run sees it missing whatever its size.
-func (s *Store) Verify(ctx context.Context, record *Record, setAside bool) error {
+// Verify hashes every stored byte of a record. A damaged object is
+// renamed, so that the next run sees it missing whatever its size.
+func (s *Store) Verify(ctx context.Context, record *Record) error {
 	var damage []error
 	for i, output := range record.Outputs {
 		err := s.Read(ctx, record, i, nil)
-		if _, damaged := errors.AsType[*DamageError](err); damaged && setAside && output.Place == Object {
+		if _, damaged := errors.AsType[*DamageError](err); damaged && output.Place == Object {
 			_ = os.Rename(s.objectPath(output), s.objectPath(output)+".damaged")
 		}
 		if !errors.Is(err, ErrDropped) {

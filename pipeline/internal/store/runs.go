@@ -36,9 +36,12 @@ type Run struct {
 type StageState struct {
 	Use  string `json:"use"`
 	Code string `json:"code"`
-	// Settings has the parameters as written, the seed, and the hashes of files.
+	// Settings has the parameters and the engine's keys as written, and the seed.
 	Settings map[string]string   `json:"settings"`
 	Axes     map[string][]string `json:"axes"`
+	// Files has the hash of each file, and Probes what each command printed.
+	Files  map[string]string `json:"files,omitempty"`
+	Probes map[string]string `json:"probes,omitempty"`
 }
 
 // StudyName identifies a study file: relative to the cache's parent if it lies
@@ -136,4 +139,19 @@ func (s *Store) keysOf(run *Run) ([]Key, bool) {
 		keys = append(keys, Key(chunk))
 	}
 	return keys, true
+}
+
+// Lost counts the results of the study's last complete run that the cache no longer has.
+func (s *Store) Lost(study string, set []string) (lost int) {
+	runs, _ := s.Runs()
+	for _, run := range slices.Backward(runs) {
+		if run.Complete && run.sameStudy(&Run{Study: study, Set: set}) {
+			keys, _ := s.keysOf(run)
+			return len(slices.DeleteFunc(keys, func(key Key) bool {
+				_, found := s.Lookup(key)
+				return found
+			}))
+		}
+	}
+	return 0
 }

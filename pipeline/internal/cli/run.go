@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/quench/quench/pipeline/internal/run"
+	"github.com/quench/quench/pipeline/internal/workspace"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	checkpointEvery := durationFlag(run.DefaultCheckpointEvery)
+	command := &cobra.Command{
+		Use:   "run STUDY [STAGE...]",
+		Short: "Run what is out of date, and write the outputs",
+		Long: "Run what is out of date, and write the tables, figures and report.\n" +
+			"With stage names, only those stages and what they read are computed.",
+		Args: arguments(1, math.MaxInt), ValidArgsFunction: a.completeStages,
+		RunE: a.onStudy(func(ctx context.Context, w *workspace.Workspace, names []string) error {
+			stages, err := w.Stages(names)
+			if err != nil {
+				return err
+			}
+			options := a.budget()
+			progress := a.startProgress(stages)
+			options.CheckpointEvery, options.Observe = time.Duration(checkpointEvery), progress.observe
+			summary, err := w.Run(ctx, stages, options)
+			progress.stop()
+			return errors.Join(err, a.printSummary(w, summary, err))
+		}),
+	}
+	command.Flags().Var(&checkpointEvery, "checkpoint-every", "how often a long task saves its state")
+	return command
+}
+
+// printSummary takes the results of [workspace.Workspace.Run].
+func (a *app) printSummary(w *workspace.Workspace, summary *workspace.Summary, failure error) error {
+	switch {
+	case summary == nil:
+		return nil
+	case a.json:
+		return printJSON(summary)
+	}
+	line := fmt.Sprintf("%d ran, %d cached, %d failed, %d blocked", summary.Ran, summary.Cached, summary.Failed, summary.Blocked)
+	if _, exported := errors.AsType[*workspace.FailedError](failure); exported || failure == nil {
+		line += "; see " + filepath.Join(w.Out, "report.html")
+	}
+	_, err := fmt.Println(line)
+	return err
+}
+
+func (a *app) planCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "plan STUDY [STAGE...]",
+		Short: "Say what would run, and why",
+		Long: "Say per stage what would run, and why. Nothing runs, and nothing is written.\n" +
+			"The count is an upper bound, since a result that comes out the same stops a rerun from spreading.",
+		Args: arguments(1, math.MaxInt), ValidArgsFunction: a.completeStages,
+		RunE: a.onStudy(func(ctx context.Context, w *workspace.Workspace, names []string) error {
+			stages, err := w.Stages(names)
+			if err != nil {
+				return err
+			}
+			forecast, err := w.Forecast(ctx, stages)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				for _, stage := range stages {
+					if reasons := forecast.Reasons[stage.Name]; reasons != nil {
+						a.log.Info().Str("stage", stage.Name).Msg(strings.Join(reasons, "; "))
+					}
+				}
+				return printJSON(forecast.Summary)
+			}
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "stage\tto run\tcached\twhy")
+			for _, stage := range stages {
+				counts, why := forecast.Stages[stage.Name], forecast.Reasons[stage.Name]
+				if lost := counts.Failed + counts.Blocked; lost > 0 {
+					why = append(why, fmt.Sprintf("%d cannot run", lost))
+				}
+				if why == nil {
+					why = []string{"up to date"}
+				}
+				fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", stage.Name, counts.Ran, counts.Cached, strings.Join(why, "; "))
+			}
+			fmt.Fprintf(table, "total\t%d\t%d\n", forecast.Ran, forecast.Cached)
+			return table.Flush()
+		}),
+	}
+}

@@ -1,0 +1,42 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/store"
+	"github.com/quench/quench/registry"
+)
+
+// Scrutiny says how a run examines the results that it finds.
+type Scrutiny int
+
+// The degrees of [Scrutiny]. From Rehash on, a faulty result counts as cached
+// and damaged, so that the tasks after it are examined too.
+const (
+	// Usual takes any result that can be read or made again.
+	Usual Scrutiny = iota
+	// Predict takes only those that a run would not compute again.
+	Predict
+	// Rehash checks every stored byte.
+	Rehash
+	// Recompute also runs each task again, and compares.
+	Recompute
+)
+
+func (r *runner) audit(ctx context.Context, task plan.Task, recipe plan.Recipe, record *store.Record) error {
+	if err := r.store.Verify(ctx, record); err != nil || r.options.Scrutiny < Recompute {
+		return err
+	}
+	release, err := r.admit(ctx, task, recipe)
+	if err != nil {
+		return err
+	}
+	defer release()
+	artifacts, _, err := r.execute(ctx, task, registry.Environment{Threads: r.options.Jobs, Cores: r.cores})
+	for output, artifact := range artifacts {
+		err = errors.Join(err, compare(task, record, output, artifact))
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/run"
+	"github.com/quench/quench/pipeline/internal/store"
+	"github.com/quench/quench/pipeline/internal/study"
+)
+
+// Forecast is what a run would do. Ran is an upper bound.
+type Forecast struct {
+	Summary
+	// Reasons says why, for each stage with tasks to run.
+	Reasons map[string][]string `json:"-"`
+}
+
+// Forecast compares the stages with the cache, and with the study's earlier runs.
+func (w *Workspace) Forecast(ctx context.Context, stages []*plan.Stage) (*Forecast, error) {
+	results, err := w.Look(ctx, run.Options{Scrutiny: run.Predict})
+	if err != nil {
+		return nil, err
+	}
+	forecast := &Forecast{Reasons: map[string][]string{}}
+	runs, _ := w.store.Runs()
+	changed, keys := map[*plan.Stage]bool{}, map[store.Key]bool{}
+	for _, stage := range stages {
+		result := results.Stages[stage.ID]
+		counts := result.Counts
+		counts.Ran = result.Stale
+		for _, key := range result.Unfinished {
+			// Of the tasks with one key, one runs.
+			if keys[key] && counts.Ran > 0 {
+				counts.Ran, counts.Cached = counts.Ran-1, counts.Cached+1
+			}
+			keys[key] = true
+		}
+		forecast.Count(stage.Name, counts)
+
+		reasons := []string{"not run before"}
+		if earlier := w.earlierStates(runs, stage); len(earlier) > 0 {
+			reasons = differences(earlier[0], w.stateOf(stage))
+			for _, from := range stage.Upstream {
+				if changed[from] {
+					reasons = append(reasons, "input "+from.Name)
+				}
+			}
+		}
+		if result.Damaged > 0 {
+			reasons = append(reasons, fmt.Sprintf("%d damaged", result.Damaged))
+		}
+		if changed[stage] = len(reasons) > 0 || counts.Ran > 0; counts.Ran == 0 {
+			continue
+		}
+		if len(reasons) == 0 {
+			reasons = []string{"not in the cache: failed, interrupted, lost or freed"}
+		}
+		forecast.Reasons[stage.Name] = reasons
+	}
+	return forecast, nil
+}
+
+// earlierStates lists how runs of this study had the stage, latest first. If
+// there were none, the file may have been renamed, and any study's will do.
+func (w *Workspace) earlierStates(runs []*store.Run, stage *plan.Stage) []store.StageState {
+	var own, others []store.StageState
+	name := w.store.StudyName(w.Path)
+	for _, earlier := range slices.Backward(runs) {
+		if state, ok := earlier.Stages[stage.Name]; ok && earlier.Study == name {
+			own = append(own, state)
+		} else if ok && state.Use == stage.Use && maps.Equal(state.Settings, w.stateOf(stage).Settings) {
+			others = append(others, state)
+		}
+	}
+	if len(own) == 0 {
+		return others
+	}
+	return own
+}
+
+func (w *Workspace) stateOf(stage *plan.Stage) store.StageState {
+	settings := stage.Declared()
+	if stage.Random {
+		settings["seed"], settings["stream"] = strconv.FormatInt(w.Plan.Study.Seed, 10), stage.Stream
+		settings["axes of the noise"] = strings.Join(study.Names(stage.NoiseAxes), ", ")
+	}
+	for _, key := range []string{"over", "keep"} {
+		if node := stage.Node.Get(key); node != nil {
+			settings[key] = node.String()
+		}
+	}
+	return store.StageState{Use: stage.Use, Code: stage.Code, Settings: settings, Axes: stage.Sweep(), Files: stage.FileHashes(), Probes: stage.Probes}
+}
+
+func differences(old, now store.StageState) (reasons []string) {
+	if old.Use != now.Use {
+		return []string{change("use", old.Use, now.Use)}
+	}
+	if old.Code != now.Code {
+		reasons = append(reasons, "code changed")
+	}
+	for _, key := range keysOf(old.Settings, now.Settings) {
+		if old.Settings[key] != now.Settings[key] {
+			reasons = append(reasons, change(key, old.Settings[key], now.Settings[key]))
+		}
+	}
+	for _, axis := range keysOf(old.Axes, now.Axes) {
+		if !slices.Equal(old.Axes[axis], now.Axes[axis]) {
+			reasons = append(reasons, axisChange(axis, old.Axes[axis], now.Axes[axis]))
+		}
+	}
+	for _, name := range keysOf(old.Files, now.Files) {
+		if old.Files[name] != now.Files[name] {
+			reasons = append(reasons, "file "+name+" changed")
+		}
+	}
+	for _, command := range keysOf(old.Probes, now.Probes) {
+		if old.Probes[command] != now.Probes[command] {
+			reasons = append(reasons, change(command, old.Probes[command], now.Probes[command]))
+		}
+	}
+	return reasons
+}
+
+func keysOf[V any](a, b map[string]V) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+}
+
+func change(key, old, now string) string {
+	return fmt.Sprintf("%s: %.80s -> %.80s", key, cmp.Or(old, "none"), cmp.Or(now, "none"))
+}
+
+func axisChange(axis string, old, now []string) string {
+	removed, added := missingFrom(now, old), missingFrom(old, now)
+	switch {
+	case removed == "" && added == "":
+		return axis + ": reordered"
+	case removed == "":
+		return axis + ": new " + added
+	case added == "":
+		return axis + ": removed " + removed
+	}
+	return change(axis, removed, added)
+}
+
+// missingFrom spells the values that the list lacks.
+func missingFrom(list, values []string) string {
+	const mostShown = 4
+	missing := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(list, value) })
+	if len(missing) > mostShown {
+		return fmt.Sprintf("%s, %s, ..., %s (%d values)", missing[0], missing[1], missing[len(missing)-1], len(missing))
+	}
+	return strings.Join(missing, ", ")
+}
