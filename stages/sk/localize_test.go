@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -174,6 +175,31 @@ func TestDefaultsSampleTheMeasure(t *testing.T) {
 		for l, q := range succeed(result.Path.Numbers("q")) {
 			wantWithin(t, fmt.Sprint("q of ", name, " at step ", l), q, succeed(result.Path.Numbers("q_star"))[l], 0.02)
 		}
+	}
+}
+
+// Each row of defaults is tried at its highest beta, where it is least accurate.
+func TestGradedAgreesWithGlauber(t *testing.T) {
+	if os.Getenv("QUENCH_SLOW") == "" {
+		t.Skip("set QUENCH_SLOW=1")
+	}
+	for _, beta := range []float64{0.3, 0.45, 0.7, 0.9} {
+		p, task := gradedDefaults(500, beta, 8192), taskWithSeed(t, 1)
+		spins := succeed(Round(taskWithSeed(t, 2), succeed(LocalizeGraded(task, p)).Mean, nil))
+		got, gotErr := meanWithError(succeed(Energies(task, p.Couplings, spins)))
+
+		// Each chain's time average after a burn-in is far more precise than its last state.
+		baseline := registry.Defaults[GlauberParams]()
+		baseline.Couplings, baseline.Beta, baseline.Sweeps = p.Couplings, beta, new(2200)
+		trace := succeed(succeed(Glauber(taskWithSeed(t, 3), baseline)).Trace.Numbers("energy"))
+		var stretches []float64
+		for stretch := range slices.Chunk(trace[201:], 100) {
+			stretches = append(stretches, floats.Sum(stretch)/100)
+		}
+		want, wantErr := meanWithError(stretches)
+		samplingError := math.Hypot(gotErr, wantErr) / -want
+		t.Logf("beta = %g: the energy is off by %.2f%% +- %.2f%%", beta, 100*(1-got/want), 100*samplingError)
+		wantWithin(t, "the ratio of the energies", got/want, 1, 0.005+2*samplingError)
 	}
 }
 

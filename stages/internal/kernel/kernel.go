@@ -133,7 +133,7 @@ func (k *Kernel[T]) Dot(x, y []T) T {
 	whole := wholeLines[T](len(x))
 	sum := k.dot(x[:whole], y)
 	for i := whole; i < len(x); i++ {
-		sum += T(x[i] * y[i])
+		sum += T(x[i] * y[i]) //nolint:unconvert // it forbids fusing
 	}
 	return sum
 }

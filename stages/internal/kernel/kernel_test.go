@@ -137,7 +137,7 @@ func testPasses[T Float](t *testing.T) {
 		dot := 0.0
 		for i := range n {
 			dot += float64(x[i]) * float64(y[i])
-			if want := T(0.3*x[i]) - T(2*y[i]) + T(0.7*y[i]); got[i] != want {
+			if want := T(0.3*x[i]) - T(2*y[i]) + T(0.7*y[i]); got[i] != want { //nolint:unconvert // it forbids fusing
 				t.Fatalf("Combine gives %v, not %v", got[i], want)
 			}
 		}

@@ -124,9 +124,10 @@ func (a *Matrix[T]) pass(dst, src Batch[T], columns, rows span, add bool) {
 	if rows.end == a.N {
 		next += (stripBytes/sizeOf[T]() - a.width) * a.N
 	}
-	for chain, chains, fetched := 0, 0, 0; chain < src.Chains; chain += chains {
+	for chain, fetched := 0, 0; chain < src.Chains; {
 		// A tile of one or two chains would wait for its own sums, so the last two tiles share evenly.
-		if chains = src.Chains - chain; chains > tileChains {
+		chains := src.Chains - chain
+		if chains > tileChains {
 			chains = min(tileChains, (chains+1)/2)
 		}
 		for column := columns.first; column < columns.end; column += a.width {
@@ -137,6 +138,7 @@ func (a *Matrix[T]) pass(dst, src Batch[T], columns, rows span, add bool) {
 			}
 			a.tile(dst.data[chain*stride+column:], src.data[chain*stride+rows.first:], panel, ahead, stride, chains, depth, add)
 		}
+		chain += chains
 		fetched += depth * aheadBytes / sizeOf[T]()
 	}
 }

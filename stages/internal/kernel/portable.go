@@ -1,3 +1,4 @@
+//nolint:unconvert // the conversions forbid fusing
 package kernel
 
 import "math"
