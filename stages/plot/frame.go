@@ -14,23 +14,24 @@ import (
 
 // frameParams are what all plots of one frame take.
 type frameParams struct {
-	Title       string            `param:"title" optional:"true" doc:"Label above the frame. In every label, TeX math goes between dollar signs."`
-	XLabel      *string           `param:"xlabel" doc:"Label of the x axis; by default the column's name."`
-	YLabel      *string           `param:"ylabel" doc:"Label of the y axis; by default the column's name."`
-	Names       map[string]string `param:"names" optional:"true" doc:"Labels to show in place of column names and text values, in legends and on axes."`
-	XScale      string            `param:"xscale" default:"linear" choices:"linear|log" doc:"Scale of the x axis."`
-	YScale      string            `param:"yscale" default:"linear" choices:"linear|log" doc:"Scale of the y axis."`
-	XMin        *float64          `param:"xmin" doc:"Left end of the x axis; by default it follows the data."`
-	XMax        *float64          `param:"xmax" doc:"Right end of the x axis."`
-	YMin        *float64          `param:"ymin" doc:"Lower end of the y axis."`
-	YMax        *float64          `param:"ymax" doc:"Upper end of the y axis."`
-	XTicks      []float64         `param:"xticks" optional:"true" doc:"Places of the ticks in x, instead of round ones."`
-	YTicks      []float64         `param:"yticks" optional:"true" doc:"Places of the ticks in y."`
-	HLines      []float64         `param:"hlines" optional:"true" doc:"Values of y to mark with a reference line."`
-	VLines      []float64         `param:"vlines" optional:"true" doc:"Values of x to mark with a reference line."`
-	Annotations []annotation      `param:"annotations" optional:"true" doc:"Texts inside the frame."`
-	Legend      string            `param:"legend" default:"auto" choices:"auto|none|outside|top left|top right|bottom left|bottom right" doc:"Place of the legend; auto finds one that covers no data."`
-	Layers      map[string]layer  `param:"layers" optional:"true" doc:"Further tables to draw as lines or points, each under a name."`
+	Title       string             `param:"title" optional:"true" doc:"Label above the frame. In every label, TeX math goes between dollar signs."`
+	XLabel      *string            `param:"xlabel" doc:"Label of the x axis; by default the column's name."`
+	YLabel      *string            `param:"ylabel" doc:"Label of the y axis; by default the column's name."`
+	Names       map[string]string  `param:"names" optional:"true" doc:"Labels to show in place of column names and text values, in legends and on axes."`
+	Values      map[string]float64 `param:"values" optional:"true" inf:"true" doc:"Numbers, such as a fit's result, that labels show with \\value{name}, or \\value[digits]{name}."`
+	XScale      string             `param:"xscale" default:"linear" choices:"linear|log" doc:"Scale of the x axis."`
+	YScale      string             `param:"yscale" default:"linear" choices:"linear|log" doc:"Scale of the y axis."`
+	XMin        *float64           `param:"xmin" doc:"Left end of the x axis; by default it follows the data."`
+	XMax        *float64           `param:"xmax" doc:"Right end of the x axis."`
+	YMin        *float64           `param:"ymin" doc:"Lower end of the y axis."`
+	YMax        *float64           `param:"ymax" doc:"Upper end of the y axis."`
+	XTicks      []float64          `param:"xticks" optional:"true" doc:"Places of the ticks in x, instead of round ones."`
+	YTicks      []float64          `param:"yticks" optional:"true" doc:"Places of the ticks in y."`
+	HLines      []float64          `param:"hlines" optional:"true" doc:"Values of y to mark with a reference line."`
+	VLines      []float64          `param:"vlines" optional:"true" doc:"Values of x to mark with a reference line."`
+	Annotations []annotation       `param:"annotations" optional:"true" doc:"Texts inside the frame."`
+	Legend      string             `param:"legend" default:"auto" choices:"auto|none|outside|top left|top right|bottom left|bottom right" doc:"Place of the legend; auto finds one that covers no data."`
+	Layers      map[string]layer   `param:"layers" optional:"true" doc:"Further tables to draw as lines or points, each under a name."`
 	pageParams
 }
 
@@ -45,16 +46,6 @@ type annotation struct {
 }
 
 const maxTicks = 200
-
-func checkLabel(key string, label *string) error {
-	if label == nil {
-		return nil
-	}
-	if err := tex.Check(*label); err != nil {
-		return registry.BadParam(key, "%v", err)
-	}
-	return nil
-}
 
 // checkRange checks the limits of the axis x, y or z.
 func checkRange(axis, scale string, lo, hi *float64) error {
@@ -90,16 +81,16 @@ func checkPlaces(key, scale string, values ...float64) error {
 
 func (p *frameParams) check() error {
 	faults := []error{
-		checkLabel("title", &p.Title), checkLabel("xlabel", p.XLabel), checkLabel("ylabel", p.YLabel),
+		p.checkLabel("title", &p.Title), p.checkLabel("xlabel", p.XLabel), p.checkLabel("ylabel", p.YLabel),
 		checkRange("x", p.XScale, p.XMin, p.XMax), checkRange("y", p.YScale, p.YMin, p.YMax),
 		checkPlaces("xticks", p.XScale, p.XTicks...), checkPlaces("yticks", p.YScale, p.YTicks...),
 		checkPlaces("vlines", p.XScale, p.VLines...), checkPlaces("hlines", p.YScale, p.HLines...),
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Names)) {
-		faults = append(faults, checkLabel("names."+name, new(p.Names[name])))
+		faults = append(faults, p.checkLabel("names."+name, new(p.Names[name])))
 	}
 	for _, note := range p.Annotations {
-		faults = append(faults, checkLabel("annotations", &note.Text), checkColor("annotations", note.Color))
+		faults = append(faults, p.checkLabel("annotations", &note.Text), checkColor("annotations", note.Color))
 		if !note.Relative {
 			faults = append(faults, checkPlaces("annotations", p.XScale, note.X), checkPlaces("annotations", p.YScale, note.Y))
 		} else if min(note.X, note.Y) < 0 || max(note.X, note.Y) > 1 {
@@ -107,24 +98,9 @@ func (p *frameParams) check() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Layers)) {
-		faults = append(faults, p.Layers[name].check("layers."+name+"."))
+		faults = append(faults, p.checkLayer("layers."+name+".", p.Layers[name]))
 	}
 	return errors.Join(faults...)
-}
-
-// name gives the label for a column's name or a text value.
-func (p frameParams) name(text string) tex.Text {
-	if label, ok := p.Names[text]; ok {
-		return tex.Label(label)
-	}
-	return tex.Literal(text)
-}
-
-func labelOr(label *string, otherwise tex.Text) tex.Text {
-	if label != nil {
-		return tex.Label(*label)
-	}
-	return otherwise
 }
 
 // drawing is a plot under construction.
@@ -138,14 +114,14 @@ type drawing struct {
 func (p frameParams) begin(task *registry.Task, xLabel, yLabel tex.Text) *drawing {
 	d := &drawing{task: task, params: p, x: &placer{name: "x", log: p.XScale == "log"}, y: &placer{name: "y", log: p.YScale == "log"}}
 	d.plot = figure.Plot{
-		Title: tex.Label(p.Title), HLines: p.HLines, VLines: p.VLines, LegendAt: p.Legend,
-		X: figure.Axis{Label: labelOr(p.XLabel, xLabel), Log: d.x.log, Min: p.XMin, Max: p.XMax, Ticks: p.XTicks},
-		Y: figure.Axis{Label: labelOr(p.YLabel, yLabel), Log: d.y.log, Min: p.YMin, Max: p.YMax, Ticks: p.YTicks},
+		Title: p.label(p.Title), HLines: p.HLines, VLines: p.VLines, LegendAt: p.Legend,
+		X: figure.Axis{Label: p.labelOr(p.XLabel, xLabel), Log: d.x.log, Min: p.XMin, Max: p.XMax, Ticks: p.XTicks},
+		Y: figure.Axis{Label: p.labelOr(p.YLabel, yLabel), Log: d.y.log, Min: p.YMin, Max: p.YMax, Ticks: p.YTicks},
 	}
 	for _, note := range p.Annotations {
 		ink, _ := parseColor(note.Color)
 		d.plot.Notes = append(d.plot.Notes, figure.Note{
-			Text: tex.Label(note.Text), X: note.X, Y: note.Y, Relative: note.Relative, Degrees: note.Angle, Color: ink,
+			Text: p.label(note.Text), X: note.X, Y: note.Y, Relative: note.Relative, Degrees: note.Angle, Color: ink,
 			Align: map[string]float64{"center": 0.5, "right": 1}[note.Align],
 		})
 	}

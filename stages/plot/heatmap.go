@@ -39,7 +39,7 @@ func heatmapStage() registry.Stage {
 func (p *heatmapParams) SetDefaults() { p.setDefaults(0.9) }
 
 func (p *heatmapParams) Validate() error {
-	return errors.Join(checkLabel("zlabel", p.ZLabel), checkRange("z", p.ZScale, p.ZMin, p.ZMax), p.check())
+	return errors.Join(p.checkLabel("zlabel", p.ZLabel), checkRange("z", p.ZScale, p.ZMin, p.ZMax), p.check())
 }
 
 func heatmap(task *registry.Task, p heatmapParams) (outputs, error) {
@@ -178,7 +178,7 @@ func (p heatmapParams) colorCategories(d *drawing, grid *figure.Grid, values []f
 		return fmt.Errorf("z: column %q has %d categories, and colours can tell only %d apart", p.Z, len(order), len(tints))
 	}
 	if p.ZLabel != nil && *p.ZLabel != "" {
-		d.plot.Legend = append(d.plot.Legend, figure.Entry{Text: labelOr(p.ZLabel, nil)})
+		d.plot.Legend = append(d.plot.Legend, figure.Entry{Text: p.labelOr(p.ZLabel, nil)})
 	}
 	for i, name := range order {
 		grid.Colors = append(grid.Colors, rgb(tints[i]))
@@ -197,7 +197,7 @@ func (p heatmapParams) colorNumbers(d *drawing, grid *figure.Grid, values []floa
 			least, most = min(least, value), max(most, value)
 		}
 	}
-	axis := figure.Axis{Label: labelOr(p.ZLabel, p.name(p.Z)), Log: p.ZScale == "log"}
+	axis := figure.Axis{Label: p.labelOr(p.ZLabel, p.name(p.Z)), Log: p.ZScale == "log"}
 	lo, hi := least, most
 	if p.Colormap == "diverging" && !axis.Log {
 		hi = max(-least, most)

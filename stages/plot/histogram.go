@@ -35,7 +35,7 @@ func histogramStage() registry.Stage {
 func (p *histogramParams) SetDefaults() { p.setDefaults(0.75) }
 
 func (p *histogramParams) Validate() error {
-	return errors.Join(checkLabel("label", p.Label), checkColor("color", p.Color), p.check())
+	return errors.Join(p.checkLabel("label", p.Label), checkColor("color", p.Color), p.check())
 }
 
 func histogram(task *registry.Task, p histogramParams) (outputs, error) {

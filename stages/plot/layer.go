@@ -28,8 +28,8 @@ type layer struct {
 	High   string          `param:"high" optional:"true" doc:"Column with the upper end."`
 }
 
-func (l layer) check(prefix string) error {
-	faults := []error{checkLabel(prefix+"label", l.Label), checkColor(prefix+"color", l.Color)}
+func (p frameParams) checkLayer(prefix string, l layer) error {
+	faults := []error{p.checkLabel(prefix+"label", l.Label), checkColor(prefix+"color", l.Color)}
 	switch {
 	case len(l.Y) == 0:
 		faults = append(faults, registry.BadParam(prefix+"y", "names no column"))

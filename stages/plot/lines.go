@@ -25,7 +25,7 @@ func linesStage() registry.Stage {
 
 func (p *linesParams) SetDefaults() { p.setDefaults(0.75) }
 
-func (p *linesParams) Validate() error { return errors.Join(p.layer.check(""), p.frameParams.check()) }
+func (p *linesParams) Validate() error { return errors.Join(p.checkLayer("", p.layer), p.check()) }
 
 func lines(task *registry.Task, p linesParams) (outputs, error) {
 	var names []tex.Text

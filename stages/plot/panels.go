@@ -42,7 +42,9 @@ func (p *panelsParams) SetDefaults() {
 func (p *panelsParams) Validate() error {
 	var faults []error
 	for _, title := range p.Titles {
-		faults = append(faults, checkLabel("titles", &title))
+		if err := tex.Check(title); err != nil {
+			faults = append(faults, registry.BadParam("titles", "%v", err))
+		}
 	}
 	return errors.Join(faults...)
 }

@@ -11,8 +11,8 @@ const (
 	// A heat map with more stretches of one colour than this becomes an image.
 	maxStretches = 2500
 	imageDPI     = 600
-	// overlap hides the seams between cells. Later cells cover it.
-	overlap = 0.35
+	// overlap, a pixel of a screen, hides the seams between cells. Later cells cover it.
+	overlap = 1.0
 )
 
 // stretch is neighbouring cells of one row and one colour.
@@ -24,11 +24,9 @@ type stretch struct {
 func (g *Grid) stretches() (stretches []stretch) {
 	columns := len(g.XEdges) - 1
 	for i, cell := range g.Cells {
-		switch column := i % columns; {
-		case cell == Blank:
-		case column > 0 && g.Cells[i-1] == cell:
+		if column := i % columns; column > 0 && g.Cells[i-1] == cell {
 			stretches[len(stretches)-1].to++
-		default:
+		} else {
 			stretches = append(stretches, stretch{row: i / columns, from: column, to: column + 1, color: cell})
 		}
 		if len(stretches) > maxStretches {
@@ -44,12 +42,15 @@ func (v view) drawGrid(to painter, g *Grid) {
 		to.image(v.frame, v.rasterize(g))
 		return
 	}
+	corner := v.at(g.XEdges[len(g.XEdges)-1], g.YEdges[len(g.YEdges)-1])
+	palette := append([]color.NRGBA{white}, g.Colors...)
 	for _, s := range stretches {
 		from, until := v.at(g.XEdges[s.from], g.YEdges[s.row]), v.at(g.XEdges[s.to], g.YEdges[s.row+1])
 		left, bottom := max(float64(from.X), v.frame.x), max(float64(from.Y), v.frame.y)
-		right, top := min(float64(until.X)+overlap, v.frame.right()), min(float64(until.Y)+overlap, v.frame.top())
+		right := min(float64(min(until.X+overlap, corner.X)), v.frame.right())
+		top := min(float64(min(until.Y+overlap, corner.Y)), v.frame.top())
 		if left < right && bottom < top {
-			to.fill(box{left, bottom, right - left, top - bottom}.path(), g.Colors[s.color])
+			to.fill(box{left, bottom, right - left, top - bottom}.path(), palette[s.color-Blank])
 		}
 	}
 }
@@ -61,7 +62,8 @@ func (v view) rasterize(g *Grid) *image.Paletted {
 		cells := make([]int, int(math.Ceil(length*imageDPI/72)))
 		for pixel := range cells {
 			centre := (float64(pixel) + 0.5) / float64(len(cells))
-			if cells[pixel] = sort.Search(len(edges), func(i int) bool { return s.fraction(edges[i]) > centre }) - 1; cells[pixel] == len(edges)-1 {
+			cells[pixel] = sort.Search(len(edges), func(i int) bool { return s.fraction(edges[i]) > centre }) - 1
+			if cells[pixel] == len(edges)-1 {
 				cells[pixel] = Blank
 			}
 		}
@@ -77,7 +79,7 @@ func (v view) rasterize(g *Grid) *image.Paletted {
 		pixels := picture.Pix[(len(rows)-1-y)*picture.Stride:]
 		for x, column := range columns {
 			if row != Blank && column != Blank {
-				pixels[x] = uint8(g.Cells[row*(len(g.XEdges)-1)+column] + 1)
+				pixels[x] = uint8(g.Cells[row*(len(g.XEdges)-1)+column] - Blank)
 			}
 		}
 	}
@@ -111,7 +113,7 @@ func (b *ColorBar) draw(to painter, r ruler, frame box) {
 	step := bar.h / float64(len(b.Colors))
 	for i, c := range b.Colors {
 		bottom := float64(i) * step
-		to.fill(box{bar.x, bar.y + bottom, bar.w, min(step+1, bar.h-bottom)}.path(), c)
+		to.fill(box{bar.x, bar.y + bottom, bar.w, min(step+overlap, bar.h-bottom)}.path(), c)
 	}
 	to.stroke(outline, pen{color: black, weight: frameWeight})
 	r.drawTicks(to, bar, 1)

@@ -42,7 +42,7 @@ func letter(index int) string {
 func (t *typesetter) panel(p *Plot, w, h float64, name string) panel {
 	n := panel{plot: p, view: view{frame: box{w: w, h: h}}}
 	n.view.x, n.view.y = p.scales()
-	t.warn(p.hidden(n.view.x, n.view.y)...)
+	t.warn(p.warnings(n.view.x, n.view.y)...)
 	for _, note := range p.Notes {
 		n.notes = append(n.notes, t.set(note.Text, 1, w-2*majorTick))
 	}

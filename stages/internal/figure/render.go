@@ -2,9 +2,11 @@ package figure
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"image"
 	"image/color"
 	"image/png"
@@ -158,6 +160,17 @@ func (g *page) png(dpi int) ([]byte, error) {
 	surface := vgimg.NewWith(vgimg.UseWH(vg.Length(g.w), vg.Length(g.h)), vgimg.UseDPI(dpi))
 	g.draw(&canvas{Canvas: surface})
 	var buffer bytes.Buffer
-	err := png.Encode(&buffer, surface.Image())
-	return buffer.Bytes(), err
+	if err := png.Encode(&buffer, surface.Image()); err != nil {
+		return nil, err
+	}
+	return withResolution(buffer.Bytes(), dpi), nil
+}
+
+// withResolution adds the pHYs chunk, which image/png does not write, so that
+// programs place the picture at its true size.
+func withResolution(encoded []byte, dpi int) []byte {
+	const afterHeader, inMetres = 33, 1
+	perMetre := binary.BigEndian.AppendUint32(nil, uint32(math.Round(float64(dpi)/0.0254)))
+	chunk := slices.Concat([]byte("\x00\x00\x00\x09pHYs"), perMetre, perMetre, []byte{inMetres})
+	return slices.Insert(encoded, afterHeader, binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))...)
 }

@@ -13,6 +13,8 @@ const Largest = 1e300
 type scale struct {
 	log    bool
 	lo, hi float64
+	// flat says that the data have one value, so that the range is made up.
+	flat bool
 }
 
 // belowAll is the coordinate of what is not positive on a logarithmic axis.
@@ -70,6 +72,13 @@ func (e *extent) add(values ...float64) {
 	}
 }
 
+// addInterval keeps an error that nearly reaches zero from stretching a logarithmic axis.
+func (e *extent) addInterval(value, below, above float64) {
+	if e.add(value, value+above); !e.log || value-below > value/1000 {
+		e.add(value - below)
+	}
+}
+
 func (a Axis) admits(value float64) bool {
 	return (a.Min == nil || value >= *a.Min) && (a.Max == nil || value <= *a.Max)
 }
@@ -98,6 +107,7 @@ func (e *extent) settle(margin float64) scale {
 	room := margin * (s.hi - s.lo)
 	flat := !Distinct(s.lo, s.hi) || s.log && s.hi-s.lo < 1e-11
 	if flat {
+		s.flat = e.found && e.axis.Min == nil && e.axis.Max == nil
 		if room = 0.1 * math.Abs(s.hi); s.log || room < 1/Largest {
 			room = 1
 		}
@@ -128,10 +138,10 @@ func (p *Plot) scales() (x, y scale) {
 			}
 			for _, point := range run {
 				if p.Y.admits(point.Y) || series.Area {
-					xs.add(point.X-point.XErr, point.X, point.X+point.XErr)
+					xs.addInterval(point.X, point.XErr, point.XErr)
 				}
 				if p.X.admits(point.X) {
-					ys.add(point.Y-point.Below, point.Y, point.Y+point.Above)
+					ys.addInterval(point.Y, point.Below, point.Above)
 				}
 			}
 		}
@@ -157,8 +167,8 @@ func (p *Plot) scales() (x, y scale) {
 	return x, y
 }
 
-// hidden describes what the limits leave out altogether.
-func (p *Plot) hidden(x, y scale) (warnings []string) {
+// warnings describe what the limits leave out altogether, and made-up ranges.
+func (p *Plot) warnings(x, y scale) (warnings []string) {
 	points, shown := 0, 0
 	for _, series := range p.Series {
 		for _, run := range series.Runs {
@@ -171,6 +181,20 @@ func (p *Plot) hidden(x, y scale) (warnings []string) {
 	}
 	if points > 0 && shown == 0 {
 		warnings = append(warnings, "no point lies within the limits of the axes")
+	}
+	for _, axis := range []struct {
+		name  string
+		scale scale
+		lines []float64
+	}{{"x", x, p.VLines}, {"y", y, p.HLines}} {
+		if axis.scale.flat {
+			warnings = append(warnings, fmt.Sprintf("all points have the same %[1]s, so the range of that axis is arbitrary; %[1]smin and %[1]smax set it", axis.name))
+		}
+		for _, at := range axis.lines {
+			if !axis.scale.holds(at) {
+				warnings = append(warnings, fmt.Sprintf("the line at %s = %v lies outside the frame, and is left out", axis.name, at))
+			}
+		}
 	}
 	for _, note := range p.Notes {
 		if !note.Relative && (!x.holds(note.X) || !y.holds(note.Y)) {

@@ -31,8 +31,11 @@ func Number(value float64, digits int) tex.Text {
 		return tex.Label(`$-\infty$`)
 	case size == 0:
 		return tex.Label("$0$")
-	case size < 1e6 && size >= 1e-3 && size == math.Trunc(size):
-		digits = 6
+	case size < 1e15 && size == math.Trunc(size):
+		// A size or a count is never rounded.
+		if digits = 15; size >= 1e6 && math.Mod(size, 1000) != 0 {
+			return fixedPoint(value, 0)
+		}
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', digits-1, 64), 64)
 	if math.IsInf(rounded, 0) {
@@ -76,19 +79,39 @@ func linearTicks(lo, hi float64, count int) ticks {
 	// Minor ticks are counted in tenths of the power of ten.
 	minor := map[int64]int64{1: 2, 2: 5, 5: 10}[step]
 	unit := decimal(minor, exponent-1)
-	size := max(math.Abs(lo), math.Abs(hi))
 	var t ticks
 	for k := int64(math.Ceil(lo/unit - 1e-6)); k <= int64(math.Floor(hi/unit+1e-6)); k++ {
-		switch value := decimal(k*minor, exponent-1); {
-		case k*minor%(10*step) != 0:
+		if value := decimal(k*minor, exponent-1); k*minor%(10*step) != 0 {
 			t.minor = append(t.minor, value)
-		case size >= 1e6 || size < 1e-3:
-			t.major, t.labels = append(t.major, value), append(t.labels, scientific(value))
-		default:
-			t.major, t.labels = append(t.major, value), append(t.labels, fixedPoint(value, max(0, -exponent)))
+		} else {
+			t.major = append(t.major, value)
 		}
 	}
+	t.labels = linearLabels(t.major, exponent)
 	return t
+}
+
+// linearLabels gives multiples of a power of ten equally many decimals, and
+// one exponent if they are very large or small.
+func linearLabels(values []float64, power int) (labels []tex.Text) {
+	if len(values) == 0 {
+		return nil
+	}
+	largest := max(-values[0], values[len(values)-1])
+	_, written, _ := strings.Cut(strconv.FormatFloat(largest, 'e', -1, 64), "e")
+	exponent, _ := strconv.Atoi(written)
+	for _, value := range values {
+		switch {
+		case exponent >= -3 && exponent < 6:
+			labels = append(labels, fixedPoint(value, max(0, -power)))
+		case value == 0:
+			labels = append(labels, scientific(0))
+		default:
+			mantissa := strconv.FormatFloat(value/decimal(1, exponent), 'f', max(0, exponent-power), 64)
+			labels = append(labels, tex.Label(fmt.Sprintf(`$%s{\times}10^{%d}$`, mantissa, exponent)))
+		}
+	}
+	return labels
 }
 
 // logTicks labels decades, or on a shorter axis some values within them too.

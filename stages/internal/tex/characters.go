@@ -9,10 +9,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// literal reads the rest as characters that stand for themselves.
+// literal reads characters that stand for themselves, as many as may be set.
 func (p *parser) literal() string {
 	var code strings.Builder
-	for c := p.next(); c != endOfLabel; c = p.next() {
+	for end := max(len(p.rest)-maxLength, 0); len(p.rest) > end && len(p.missing) < maxMissing; {
+		c := p.next()
 		if c == '\n' || c == '\r' || c == '\t' {
 			c = ' '
 		}

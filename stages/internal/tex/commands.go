@@ -54,9 +54,10 @@ var mathCommands = sync.OnceValue(func() map[string]command {
 		"boldsymbol": {code: `{\mathpalette\Boldly{#1}}`}, "bm": {code: `{\mathpalette\Boldly{#1}}`},
 		"operatorname": {code: `\mathop{\rm #1}\nolimits `},
 		"overset":      {code: `\mathrel{\mathop{#2}\limits^{#1}}`}, "stackrel": {code: `\mathrel{\mathop{#2}\limits^{#1}}`},
-		"underset": {code: `\mathop{#2}\limits_{#1}`},
+		"underset": {code: `\mathop{\mathop{#2}\limits_{#1}}\nolimits `},
 		"text":     {code: `\Text{#1}`, text: true}, "mbox": {code: `\Text{#1}`, text: true},
-		"lesssim": {code: `\mathrel{\mathpalette\Above<}`}, "gtrsim": {code: `\mathrel{\mathpalette\Above>}`},
+		"ensuremath": {code: "{#1}"},
+		"lesssim":    {code: `\mathrel{\mathpalette\Above<}`}, "gtrsim": {code: `\mathrel{\mathpalette\Above>}`},
 		"lvert": {code: `\vert `}, "rvert": {code: `\vert `}, "lVert": {code: `\Vert `}, "rVert": {code: `\Vert `},
 		"lt": {code: "<"}, "gt": {code: ">"}, "implies": {code: `\;\Longrightarrow\;`}, "degree": {code: `{}^\circ `},
 		":": {code: `\>`}, " ": {code: `\ `}, "%": {code: `{\rm\%}`}, "#": {code: `{\rm\#}`}, "&": {code: `{\rm\&}`},
@@ -97,6 +98,7 @@ var textCommands = sync.OnceValue(func() map[string]command {
 		c.text = true
 		commands[name] = c
 	}
+	commands["ensuremath"] = command{code: `$\relax #1$`}
 	return commands
 })
 

@@ -17,6 +17,8 @@ const (
 	// TeX sets the argument of some commands in all four styles, so that their
 	// cost grows fourfold with each level.
 	maxStyled = 3
+	// maxMissing keeps the codes that stand in for characters within TeX's largest length.
+	maxMissing = 320
 	// endOfLabel closes the outermost text.
 	endOfLabel = -1
 	// lineEnd keeps lines within TeX's buffer, and adds no space.
@@ -36,15 +38,16 @@ func translate(part Part) (code string, warnings []string, err error) {
 	p := parser{rest: []rune(norm.NFC.String(part.Source))}
 	switch {
 	case part.Literal:
-		if len(p.rest) > MaxLength {
-			p.rest = append(p.rest[:MaxLength], '…')
-			warnings = append(warnings, fmt.Sprintf("the text %s is cut after %d characters", quote(part.Source), MaxLength))
+		if code = p.literal(); len(p.rest) > 0 {
+			code += `\dots `
+			warnings = append(warnings, fmt.Sprintf("the text %s is cut by %d characters", quote(part.Source), len(p.rest)))
 		}
-		code = p.literal()
-	case len(p.rest) > MaxLength:
-		err = fmt.Errorf("it is longer than %d characters", MaxLength)
+	case len(p.rest) > maxLength:
+		err = fmt.Errorf("it is longer than %d characters", maxLength)
 	default:
-		code, err = p.list(false, endOfLabel)
+		if code, err = p.list(false, endOfLabel); len(p.missing) > maxMissing {
+			err = fmt.Errorf("it has more than %d characters that no font has", maxMissing)
+		}
 	}
 	if len(p.missing) > 0 {
 		warnings = append(warnings, fmt.Sprintf("no font has some characters of %s, so the figure shows their codes, such as [%s]",

@@ -13,9 +13,9 @@ import (
 	"unicode/utf8"
 )
 
-// MaxLength is the number of characters that one part of a text may have. A
+// maxLength is the number of characters that one part of a text may have. A
 // longer label is refused, and longer data is cut with a warning.
-const MaxLength = 600
+const maxLength = 600
 
 // Part is a label, with mathematics between dollar signs, or if Literal is set
 // a text in which every character stands for itself.

@@ -14,76 +14,6 @@ import (
 // fewPoints is the most that a series has for style "auto" to mark them.
 const fewPoints = 40
 
-// trait is what a colour, or a marker and dash, stands for.
-type trait struct {
-	key  string
-	text tex.Text
-}
-
-// traits splits what tells the curves of a source apart. The first column of
-// by gives the hue, and the others and the column of y the variant.
-func (d *drawing) traits(s source) (hues, variants []trait) {
-	split := min(1, len(s.By))
-	firsts, wholes := map[string]bool{}, map[string]bool{}
-	for _, c := range s.curves {
-		firsts[keyOf(s.By[:split], c.values)], wholes[keyOf(s.By, c.values)] = true, true
-	}
-	digits := distinguishingDigits(s.curves)
-	for _, c := range s.curves {
-		texts := make([]tex.Text, len(s.By))
-		for i, name := range s.By {
-			texts[i] = d.valueText(name, c.values[i], digits)
-		}
-		hue := trait{keyOf(s.By[:split], c.values), tex.Join(", ", texts...)}
-		var variant trait
-		// Columns that vary together, as zipped axes do, make one hue.
-		if len(firsts) < len(wholes) {
-			hue.text, variant = texts[0], trait{keyOf(s.By[1:], c.values[1:]), tex.Join(", ", texts[1:]...)}
-		}
-		if len(s.Y) > 1 && len(s.By) == 0 {
-			hue = trait{c.y, d.params.name(c.y)}
-		} else if len(s.Y) > 1 {
-			variant = trait{variant.key + c.y, tex.Join(", ", d.params.name(c.y), variant.text)}
-		}
-		hues, variants = append(hues, hue), append(variants, variant)
-	}
-	return hues, variants
-}
-
-// distinguishingDigits returns the fewest digits, from four, that keep the numbers of a legend apart.
-func distinguishingDigits(curves []curve) (digits int) {
-	for digits = 4; digits < 17; digits++ {
-		shown, clash := map[string]float64{}, false
-		for _, c := range curves {
-			for _, value := range c.values {
-				if value.Kind == registry.NumberKind && !math.IsNaN(value.Number) {
-					text := figure.Number(value.Number, digits).String()
-					earlier, seen := shown[text]
-					clash, shown[text] = clash || seen && earlier != value.Number, value.Number
-				}
-			}
-		}
-		if !clash {
-			break
-		}
-	}
-	return digits
-}
-
-// valueText gives "n = 256" for a number or a truth value, and a text alone.
-func (d *drawing) valueText(column string, value registry.Value, digits int) tex.Text {
-	_, renamed := d.params.Names[value.Text]
-	switch name := d.params.name(column); {
-	case value.IsEmpty() || math.IsNaN(value.Number):
-		return tex.Join(" ", name, tex.Literal("(empty)"))
-	case value.Kind == registry.NumberKind:
-		return tex.Join(" = ", name, figure.Number(value.Number, digits))
-	case !renamed && (value.Text == "true" || value.Text == "false"):
-		return tex.Join(" = ", name, tex.Literal(value.Text))
-	}
-	return d.params.name(value.Text)
-}
-
 // stylist hands out colours, dashes and markers, and writes the legend.
 type stylist struct {
 	*drawing
@@ -298,7 +228,7 @@ func (t *stylist) add(s source) {
 			marker += int(figure.Open)
 		case !shared && t.ramp == nil && len(t.sources) == 1 && len(s.curves) <= figure.Dashes:
 			dash = own
-		default:
+		case t.ramp == nil:
 			dash += own / seriesColors
 		}
 		if !bare {
@@ -341,7 +271,7 @@ func (t *stylist) list(s source, hues, variants []trait, styles []figure.Style, 
 		}
 		return &style
 	}
-	label := labelOr(s.Label, s.unlabelled)
+	label := t.params.labelOr(s.Label, s.unlabelled)
 	if hues[0].key == "" {
 		add(label, &styles[0])
 		return
@@ -350,7 +280,7 @@ func (t *stylist) list(s source, hues, variants []trait, styles []figure.Style, 
 	if len(t.sources) == 1 && t.plot.Grid == nil {
 		add(label, nil)
 	} else if !shared && t.ramp == nil {
-		prefix = labelOr(s.Label, nil)
+		prefix = t.params.labelOr(s.Label, nil)
 	}
 	for i, hue := range hues {
 		if !t.listed[hue.key] {

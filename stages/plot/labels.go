@@ -1,0 +1,58 @@
+package plot
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/figure"
+	"github.com/quench/quench/stages/internal/tex"
+)
+
+var valueCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\value(?:\[([1-9]|1[0-7])\])?\{([^{}]*)\}`) })
+
+// withValues writes the numbers of the parameter values into a label.
+func (p frameParams) withValues(label string) string {
+	return valueCommand().ReplaceAllStringFunc(label, func(command string) string {
+		parts := valueCommand().FindStringSubmatch(command)
+		digits, err := strconv.Atoi(parts[1])
+		if err != nil {
+			digits = 4
+		}
+		return `\ensuremath{` + strings.Trim(figure.Number(p.Values[parts[2]], digits).String(), "$") + "}"
+	})
+}
+
+func (p frameParams) checkLabel(key string, label *string) error {
+	if label == nil {
+		return nil
+	}
+	for _, parts := range valueCommand().FindAllStringSubmatch(*label, -1) {
+		if _, ok := p.Values[parts[2]]; !ok {
+			return registry.BadParam(key, "%s needs an entry %q in values", parts[0], parts[2])
+		}
+	}
+	if err := tex.Check(p.withValues(*label)); err != nil {
+		return registry.BadParam(key, "%v", err)
+	}
+	return nil
+}
+
+func (p frameParams) label(label string) tex.Text { return tex.Label(p.withValues(label)) }
+
+func (p frameParams) labelOr(label *string, otherwise tex.Text) tex.Text {
+	if label != nil {
+		return p.label(*label)
+	}
+	return otherwise
+}
+
+// name gives the label for a column's name or a text value.
+func (p frameParams) name(text string) tex.Text {
+	if label, ok := p.Names[text]; ok {
+		return p.label(label)
+	}
+	return tex.Literal(text)
+}
