@@ -13,7 +13,6 @@ func TestStoredFormatsOpenWhole(t *testing.T) {
 		p.must(os.CopyFS(p.dir, os.DirFS(sample)))
 		p.start("verify", "s.toml", "--cache=cache", "--recompute").exits(0)
 		p.start("gc", "--cache=cache").exits(0)
-		p.must(os.Remove(p.path("puppet.log")))
 		if got := p.run("--cache=cache", "--out=now"); got.counts != (counts{Cached: 6}) {
 			t.Errorf("%s: got %+v, want 6 cached", sample, got.counts)
 		}

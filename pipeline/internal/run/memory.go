@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -44,6 +45,8 @@ type memory struct {
 type holding struct {
 	task  plan.Task
 	bytes int64
+	// forExport says that the export will need it, and would have to make it again.
+	forExport atomic.Bool
 
 	loading   sync.Mutex
 	artifacts []registry.Artifact
@@ -81,10 +84,12 @@ func (m *memory) grow(h *holding, bytes int64) {
 // offer holds those of a task's fresh outputs that are large and will be read.
 func (m *memory) offer(task plan.Task, record *store.Record, artifacts []registry.Artifact) {
 	for i, output := range record.Outputs {
-		if output.Place == store.Inline || !isRead(task.Stage, i) && output.Kind != "table" {
+		forExport := output.Place == store.Dropped && store.IsExported(output.Kind)
+		if output.Place == store.Inline || !isRead(task.Stage, i) && !forExport {
 			continue
 		}
 		h := m.holdingOf(task, record)
+		h.forExport.Store(forExport)
 		h.loading.Lock()
 		h.artifacts[i] = artifacts[i]
 		h.loading.Unlock()
@@ -101,13 +106,13 @@ func isRead(stage *plan.Stage, output int) bool {
 func (m *memory) forget(task plan.Task) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.held = slices.DeleteFunc(m.held, func(h *holding) bool { return h.task == task })
+	m.held = slices.DeleteFunc(m.held, func(h *holding) bool { return h.task == task && !h.forExport.Load() })
 }
 
 func (m *memory) clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.held = nil
+	m.held = slices.DeleteFunc(m.held, func(h *holding) bool { return !h.forExport.Load() })
 }
 
 // collectAbove is the reservation before which the heap is collected. Go would

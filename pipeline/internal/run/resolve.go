@@ -150,6 +150,10 @@ func (r *runner) find(ctx context.Context, task plan.Task, result *outcome, reje
 func keepOf(stage *plan.Stage) store.Keep {
 	switch {
 	case stage.Keep != nil && !*stage.Keep:
+		// Dropping a table that only accompanies arrays would make every export run the task again.
+		if slices.ContainsFunc(stage.Ports, func(port registry.Port) bool { return !store.IsExported(port.Kind) }) {
+			return store.KeepExported
+		}
 		return store.KeepNone
 	case stage.Keep == nil && stage.Entry.Regenerable:
 		return store.KeepSmall

@@ -31,13 +31,18 @@ type Keep int
 const (
 	KeepAll Keep = iota
 	KeepSmall
+	// KeepExported stores tables and figures.
+	KeepExported
 	KeepNone
 )
 
 // Wants reports whether an output should have been stored.
 func (k Keep) Wants(output Output) bool {
-	return k == KeepAll || k == KeepSmall && output.Length <= regenerableLimit
+	return k == KeepAll || k == KeepSmall && output.Length <= regenerableLimit || k == KeepExported && IsExported(output.Kind)
 }
+
+// IsExported reports whether every run writes artifacts of this kind to its output folder.
+func IsExported(kind string) bool { return kind == "table" || kind == "figure" }
 
 // Put stores a task's artifacts, then its record. The caller names the outputs
 // in record.Outputs, and Put fills in the rest.
@@ -83,7 +88,7 @@ func encode(artifact registry.Artifact, to io.Writer) error {
 }
 
 func (s *Store) putArtifact(output *Output, artifact registry.Artifact, keep Keep, inlineRoom int) (inline []byte, err error) {
-	sink := spool{store: s, keep: keep, room: inlineRoom}
+	sink := spool{store: s, keep: keep, kind: artifact.Kind(), room: inlineRoom}
 	defer sink.discard()
 	if err := encode(artifact, &sink); err != nil {
 		return nil, err
@@ -114,6 +119,7 @@ func (s *Store) putArtifact(output *Output, artifact registry.Artifact, keep Kee
 type spool struct {
 	store  *Store
 	keep   Keep
+	kind   string
 	room   int
 	length int64
 	held   []byte
@@ -128,7 +134,7 @@ func (p *spool) Write(data []byte) (n int, err error) {
 		p.held = append(p.held, data...)
 		return n, nil
 	}
-	wanted := p.keep.Wants(Output{Length: p.length})
+	wanted := p.keep.Wants(Output{Kind: p.kind, Length: p.length})
 	if p.hasher == nil {
 		p.hasher, data = blake3.New(), slices.Concat(p.held, data)
 		if wanted {

@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo development)
+FLAGS = -trimpath -ldflags '-s -w -X github.com/quench/quench/pipeline/internal/workspace.version=$(VERSION)'
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+export CGO_ENABLED ?= 0
+
+.PHONY: quench test install dist docs studies gallery bench
+
+quench:
+	go build $(FLAGS) -o $@ .
+
+test:
+	go test ./...
+
+# To GOBIN, or else to GOPATH/bin.
+install:
+	go install $(FLAGS) .
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=quench-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build $(FLAGS) -o dist/$$name/quench .; \
+		cp -R LICENSE README.md docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
+
+docs: quench
+	./quench stages --markdown > docs/stages.md
+
+# A claim that does not hold fails its study.
+studies: quench
+	set -e; for study in experiments/*.toml; do echo $$study; ./quench run $$study; done
+
+# Each picture is STUDY.STAGE.
+GALLERY = quickstart.figure
+
+gallery: quench
+	mkdir -p outputs/gallery
+	set -e; for picture in $(GALLERY); do \
+		./quench run experiments/$${picture%.*}.toml $${picture#*.}; \
+		cp outputs/$${picture%.*}/$${picture#*.}.png outputs/gallery/$${picture%.*}.png; \
+	done
+
+bench:
+	bench/run
