@@ -23,6 +23,7 @@ func checkpointHasher(key Key) *blake3.Hasher {
 
 // SaveCheckpoint replaces the checkpoint of a key.
 func (s *Store) SaveCheckpoint(key Key, write func(io.Writer) error) error {
+	s.setCheckpointed(key, true)
 	file, err := s.newDraft()
 	if err != nil {
 		return err
@@ -61,6 +62,7 @@ func (s *Store) LoadCheckpoint(key Key, read func(io.Reader) error) error {
 
 // ExternalCheckpoint names the file where an external program keeps the state of a key.
 func (s *Store) ExternalCheckpoint(key Key) string {
+	s.setCheckpointed(key, true)
 	return s.path(checkpointsFolder, key.String()+externalSuffix)
 }
 
@@ -68,4 +70,27 @@ func (s *Store) ExternalCheckpoint(key Key) string {
 func (s *Store) RemoveCheckpoints(key Key) {
 	_ = os.Remove(s.path(checkpointsFolder, key.String()+stateSuffix))
 	_ = os.RemoveAll(s.ExternalCheckpoint(key))
+	s.setCheckpointed(key, false)
+}
+
+func (s *Store) setCheckpointed(key Key, on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.checkpointed[key] = true; !on {
+		delete(s.checkpointed, key)
+	}
+}
+
+// LeavesCheckpoint reports whether a task that this process did not finish has a checkpoint.
+func (s *Store) LeavesCheckpoint() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key := range s.checkpointed {
+		for _, suffix := range []string{stateSuffix, externalSuffix} {
+			if _, err := os.Stat(s.path(checkpointsFolder, key.String()+suffix)); err == nil {
+				return true
+			}
+		}
+	}
+	return false
 }

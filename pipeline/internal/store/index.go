@@ -19,6 +19,8 @@ import (
 const (
 	openSuffix   = ".open"
 	sealedSuffix = ".journal"
+	// labelSeparator starts the label of a [View]. Host names have it escaped.
+	labelSeparator = "="
 	// maxHeldInline bounds the inline bytes per record that stay in memory.
 	maxHeldInline = 512
 )
@@ -143,6 +145,9 @@ func (s *Store) readJournals() (vanished error) {
 		stem, sealed := strings.CutSuffix(file.Name(), sealedSuffix)
 		stem, open := strings.CutSuffix(stem, openSuffix)
 		if !sealed && !open {
+			continue
+		}
+		if _, label, ok := strings.Cut(stem, labelSeparator); ok && s.view.Skips != nil && s.view.Skips(label) {
 			continue
 		}
 		j := s.index.journals[stem]

@@ -20,6 +20,9 @@ type journalWriter struct {
 func (s *Store) createJournal() error {
 	w := &s.writer
 	w.journal = &journal{stem: s.self.String() + ownerSeparator + uniqueName(), owner: s.self, finished: true}
+	if s.view.Label != "" {
+		w.journal.stem += labelSeparator + s.view.Label
+	}
 	s.index.reading.Lock()
 	s.index.journals[w.journal.stem] = w.journal
 	s.index.reading.Unlock()

@@ -7,6 +7,7 @@
 //	runs/         which study used which keys, for gc and for plan's reasons
 //	claims/       who is computing which key
 //	checkpoints/  the state of unfinished tasks
+//	slurm/        the jobs of runs on a cluster; see package slurm
 //	tmp/          files being written
 package store
 
@@ -55,6 +56,7 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 type Store struct {
 	dir  string
 	self Owner
+	view View
 
 	index  index
 	writer journalWriter
@@ -64,8 +66,10 @@ type Store struct {
 	mu sync.Mutex
 	// beating are the files whose times show that this process lives.
 	beating map[string]bool
-	stop    chan struct{}
-	stopped sync.WaitGroup
+	// checkpointed are the unfinished keys whose checkpoints this process may have written.
+	checkpointed map[Key]bool
+	stop         chan struct{}
+	stopped      sync.WaitGroup
 }
 
 // WriteError says that the cache cannot be written, which ends a run.
@@ -89,12 +93,23 @@ func (s *Store) writeError(err error) error {
 
 // Open reads a cache, and changes nothing in it. A folder that does not exist
 // is an empty cache.
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*Store, error) { return OpenView(dir, View{}) }
+
+// View spares each of many writers from reading the journals of all the others.
+type View struct {
+	// Label goes into the name of this process's journal.
+	Label string
+	// Skips says whether to leave the journals with this label unread.
+	Skips func(label string) bool
+}
+
+// OpenView is [Open] for a part of the cache. It is not fit for gc.
+func OpenView(dir string, view View) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, self: thisProcess(), beating: map[string]bool{}}
+	s := &Store{dir: dir, self: thisProcess(), view: view, beating: map[string]bool{}, checkpointed: map[Key]bool{}}
 	s.index.records, s.index.journals = map[Key]entry{}, map[string]*journal{}
 	s.eagerBytes.Store(eagerBudget)
 	if err := s.checkFormat(); err != nil {
