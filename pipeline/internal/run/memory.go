@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -152,8 +153,8 @@ func (m *memory) reserve(ctx context.Context, bytes int64, isInput func(plan.Tas
 func (r *runner) admit(ctx context.Context, task plan.Task, recipe plan.Recipe) (release func(), err error) {
 	need, estimated := r.Footprint(ctx, task, recipe)
 	if limit := r.memory.limit; need > limit && estimated {
-		return nil, fmt.Errorf("it needs about %s of memory, and the limit is %s; make it smaller, or raise --memory if the machine has more",
-			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(limit)))
+		return nil, fmt.Errorf("it needs about %s of memory, and the limit is %s; make it smaller, or %s",
+			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(limit)), cmp.Or(r.options.MoreMemory, "raise --memory if the machine has more"))
 	}
 	free, err := r.memory.reserve(ctx, min(max(need, task.Stage.Resources.Memory), r.memory.limit), task.Reads)
 	if err != nil {

@@ -28,12 +28,15 @@ type queue struct {
 	unfinished       int
 	deferred         []plan.Task
 	computing        map[store.Key]bool
+	// credited has the keys that count as run under Options.Since, each for one task.
+	credited map[store.Key]bool
 	// stopped ends the handing out, and returned the recording of tasks.
 	stopped, returned bool
 }
 
 func (r *runner) prepareQueue() {
 	r.changed, r.nextRoot, r.computing = sync.NewCond(&r.mu), map[*plan.Stage]int{}, map[store.Key]bool{}
+	r.credited = map[store.Key]bool{}
 	for _, stage := range r.Plan.Stages {
 		r.waiting, r.readers = append(r.waiting, make([]int32, stage.Tasks)), append(r.readers, make([]int32, stage.Tasks))
 		r.wanted = append(r.wanted, slices.Repeat([]bool{r.options.Wanted == nil}, stage.Tasks))
@@ -154,6 +157,9 @@ func (r *runner) finish(task plan.Task, result outcome) {
 	if r.returned {
 		r.mu.Unlock()
 		return
+	}
+	if !r.options.Since.IsZero() && result.state.Done() && result.record.Made.After(r.options.Since) && !r.credited[result.key] {
+		result.state, r.credited[result.key] = Ran, true
 	}
 	r.record(task, result)
 	stageEnded := r.Stages[task.Stage.ID].ended()

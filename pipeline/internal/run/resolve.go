@@ -87,9 +87,9 @@ func (r *runner) findOrCompute(ctx context.Context, task plan.Task, recipe plan.
 	}
 	if !mayCompute {
 		if result.state = Stale; r.options.Absent != nil {
-			return r.options.Absent(task)
+			result.notes, err = r.options.Absent(task)
 		}
-		return nil
+		return err
 	}
 	if !r.beginComputing(result.key) {
 		r.postpone(task)

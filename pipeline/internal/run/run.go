@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/quench/quench/pipeline/internal/plan"
 	"github.com/quench/quench/pipeline/internal/store"
+	"github.com/quench/quench/registry"
 )
 
 // State is what became of a task.
@@ -46,14 +48,21 @@ type Options struct {
 	Wanted iter.Seq[plan.Task]
 	// Compute says which tasks may be computed. With nil none is, and the store is only read.
 	Compute func(plan.Task) bool
-	// Absent may turn a task that would be Stale into a failure, with this cause.
-	Absent func(plan.Task) error
+	// Absent may turn a task that would be Stale into a failure, with this cause
+	// and what the task said before it.
+	Absent func(plan.Task) (registry.Notes, error)
+	// Since, if set, counts the results that others made after it as run, not cached.
+	Since time.Time
 	// Scrutiny says how stored results are examined.
 	Scrutiny Scrutiny
 
 	// Jobs is the number of cores, and Memory the bytes that tasks may hold. Zero is the machine's.
 	Jobs   int
 	Memory int64
+	// AtOnce is the most tasks that run together. Zero is one for each core.
+	AtOnce int
+	// MoreMemory tells the user how to raise Memory, if not with --memory.
+	MoreMemory string
 	// CheckpointEvery is DefaultCheckpointEvery if zero.
 	CheckpointEvery time.Duration
 	// CheckpointRequests asks every running task for a checkpoint each time that it grows.
@@ -111,7 +120,7 @@ func Run(ctx context.Context, p *plan.Plan, cache *store.Store, options Options)
 	defer context.AfterFunc(ctx, r.stop)()
 
 	var workers sync.WaitGroup
-	for range options.Jobs {
+	for range cmp.Or(options.AtOnce, options.Jobs) {
 		workers.Go(func() { r.work(ctx) })
 	}
 	r.await(ctx, &workers)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/quench/quench/pipeline/internal/run"
 	"github.com/quench/quench/pipeline/internal/store"
 	"github.com/quench/quench/pipeline/internal/study"
+	"github.com/zeebo/blake3"
 )
 
 // Forecast is what a run would do. Ran is an upper bound.
@@ -97,6 +99,20 @@ func (w *Workspace) stateOf(stage *plan.Stage) store.StageState {
 		}
 	}
 	return store.StageState{Use: stage.Use, Code: stage.Code, Settings: settings, Axes: stage.Sweep(), Files: stage.FileHashes(), Probes: stage.Probes}
+}
+
+// Fingerprint is the same for two versions of a study that ask for the same results of these stages.
+func (w *Workspace) Fingerprint(stages []*plan.Stage) string {
+	type shape struct {
+		store.StageState
+		Tasks, AllowMissing int
+	}
+	shapes := map[string]shape{}
+	for _, stage := range stages {
+		shapes[stage.Name] = shape{w.stateOf(stage), stage.Tasks, stage.AllowMissing}
+	}
+	text, _ := json.Marshal(shapes)
+	return store.Hash(blake3.Sum256(text)).String()
 }
 
 func differences(old, now store.StageState) (reasons []string) {
