@@ -133,8 +133,9 @@ func (f *Faults) names(list *Node) []*Node {
 	})
 }
 
-func parseResources(node *Node, faults *Faults) Resources {
-	faults.AllowKeys(node, "cores", "memory", "time", "partition")
+// parseResources lets the table have otherKeys too.
+func parseResources(node *Node, faults *Faults, otherKeys ...string) Resources {
+	faults.AllowKeys(node, append(otherKeys, "cores", "memory", "time", "partition")...)
 	resources := Resources{Cores: int(faults.whole(node.Get("cores"), 1)), Partition: faults.text(node.Get("partition"))}
 	if memory := node.Get("memory"); memory != nil {
 		size, ok := ParseSize(memory.Value.Text)

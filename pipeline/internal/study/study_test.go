@@ -19,15 +19,15 @@ func values(t rapid.TB, axis string) string {
 
 func TestAxes(t *testing.T) {
 	for axis, want := range map[string]string{
-		"{ from = 0.1, to = 0.9, step = 0.2 }":                  "0.1 0.3 0.5 0.7 0.9",
-		"{ from = 0.3, to = -0.3, step = -0.3 }":                "0.3 0 -0.3",
-		"{ from = 0, to = 1, count = 5 }":                       "0 0.25 0.5 0.75 1",
-		"{ from = 1e-3, to = 10, count = 5, scale = 'log' }":    "0.001 0.01 0.1 1 10",
-		"{ from = 16, to = 256, count = 5, scale = 'log' }":     "16 32 64 128 256",
-		"{ count = 3 }":                                         "0 1 2",
+		"{ from = 0.1, to = 0.9, step = 0.2 }":               "0.1 0.3 0.5 0.7 0.9",
+		"{ from = 0.3, to = -0.3, step = -0.3 }":             "0.3 0 -0.3",
+		"{ from = 0, to = 1, count = 5 }":                    "0 0.25 0.5 0.75 1",
+		"{ from = 1e-3, to = 10, count = 5, scale = 'log' }": "0.001 0.01 0.1 1 10",
+		"{ from = 16, to = 256, count = 5, scale = 'log' }":  "16 32 64 128 256",
+		"{ count = 3 }": "0 1 2",
 		"[0.3, { from = 0.1, to = 0.4, step = 0.1 }, 1, 1.0]":   "0.3 0.1 0.2 0.4 1",
 		"[0, -0.0, 9007199254740993, 9007199254740992, 5e-324]": "0 9007199254740993 9007199254740992 5e-324",
-		"[true, 'a', '@@b']":                                    "true a @b",
+		"[true, 'a', '@@b']": "true a @b",
 	} {
 		if got := values(t, axis); got != want {
 			t.Errorf("%s gives %s, want %s", axis, got, want)
