@@ -14,6 +14,7 @@ func BenchmarkTenThousandPoints(b *testing.B) {
 	for _, style := range []string{"line", "points", "bars", "band", "dotted"} {
 		b.Run(style, func(b *testing.B) {
 			p := linesOf(table, "t", "y", "n")
+			p.DPI = 300
 			if p.Style, p.Errors = style, style == "bars" || style == "band"; style == "bars" {
 				p.Style = "linepoints"
 			}
@@ -21,7 +22,6 @@ func BenchmarkTenThousandPoints(b *testing.B) {
 				drawn := draw(b, lines, p)
 				b.ReportMetric(float64(len(drawn.PDF))/1e3, "kB/pdf")
 				b.ReportMetric(float64(len(drawn.SVG))/1e3, "kB/svg")
-				keep(b, "noise-"+style, drawn)
 			}
 		})
 	}
@@ -31,6 +31,7 @@ func BenchmarkHeatmap(b *testing.B) {
 	for _, z := range []string{"m", "phase"} {
 		b.Run(z, func(b *testing.B) {
 			p := phaseFigure(200, z)
+			p.DPI = 300
 			for b.Loop() {
 				draw(b, heatmap, p)
 			}

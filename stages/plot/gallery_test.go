@@ -1,168 +1,26 @@
 package plot
 
 import (
+	"bytes"
+	"flag"
 	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"maps"
 	"math"
-	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/quench/quench/registry"
 )
 
-func axis(name string, values ...float64) registry.Column {
-	return registry.Column{Name: name, Numbers: values, Axis: true}
-}
-
-// tabulate makes a table with a row for each pair of outer and inner values.
-func tabulate(outer, inner registry.Column, names []string, cells func(a, b float64) []float64) *registry.Table {
-	table := registry.NewTable(registry.Column{Name: outer.Name, Axis: outer.Axis}, registry.Column{Name: inner.Name, Axis: inner.Axis})
-	for _, name := range names {
-		table.Columns = append(table.Columns, registry.Numbers(name))
-	}
-	for _, a := range outer.Numbers {
-		for _, b := range inner.Numbers {
-			for i, cell := range append([]float64{a, b}, cells(a, b)...) {
-				table.Columns[i].Numbers = append(table.Columns[i].Numbers, cell)
-			}
-		}
-	}
-	return table
-}
-
-func span(from, to float64, count int) []float64 {
-	return evenEdges(from, (to-from)/float64(count-1), count-1)
-}
-
-func linesOf(table *registry.Table, x, y string, by ...string) linesParams {
-	p := registry.Defaults[linesParams]()
-	p.Table, p.X, p.Y, p.By = table, x, []string{y}, by
-	return p
-}
-
-func layerOf(table *registry.Table, x, y string, by ...string) layer {
-	return linesOf(table, x, y, by...).layer
-}
-
-func heatmapOf(table *registry.Table, x, y, z string) heatmapParams {
-	p := registry.Defaults[heatmapParams]()
-	p.Table, p.X, p.Y, p.Z = table, x, y, z
-	return p
-}
-
-func histogramOf(table *registry.Table, x string, by ...string) histogramParams {
-	p := registry.Defaults[histogramParams]()
-	p.Table, p.X, p.By = table, x, by
-	return p
-}
-
-type checked[P any] interface {
-	*P
-	registry.Defaulter
-	registry.Validator
-}
-
-// try runs a stage as the engine would.
-func try[P any, C checked[P]](t testing.TB, stage func(*registry.Task, P) (outputs, error), p P) (*registry.Figure, []string, error) {
-	C(&p).SetDefaults()
-	if err := C(&p).Validate(); err != nil {
-		return nil, nil, err
-	}
-	task := registry.NewTask(t.Context(), registry.Environment{})
-	out, err := stage(task, p)
-	return out.Figure, task.Notes().Warnings, err
-}
-
-// draw runs a stage that must have nothing to say.
-func draw[P any, C checked[P]](t testing.TB, stage func(*registry.Task, P) (outputs, error), p P) *registry.Figure {
-	t.Helper()
-	drawn, warnings, err := try[P, C](t, stage, p)
-	if err != nil || len(warnings) > 0 {
-		t.Fatalf("error %v, warnings %q", err, warnings)
-	}
-	return drawn
-}
-
-func energyFigure() linesParams {
-	random := rand.New(rand.NewPCG(1, 1))
-	p := linesOf(tabulate(axis("n", 64, 256, 1024), axis("beta", span(0.1, 0.9, 9)...), []string{"energy", "energy_err"},
-		func(n, beta float64) []float64 {
-			return []float64{-beta/2 + 4*beta*beta/n + 0.1*random.NormFloat64()/math.Sqrt(n), 0.15 / math.Sqrt(n)}
-		}), "beta", "energy", "n")
-	theory := layerOf(tabulate(axis("one", 1), axis("beta", 0, 1), []string{"energy"},
-		func(_, beta float64) []float64 { return []float64{-beta / 2} }), "beta", "energy")
-	theory.Label = new(`$-\beta/2$`)
-	p.Layers = map[string]layer{"theory": theory}
-	p.Names = map[string]string{"n": "$n$", "beta": `$\beta$`, "energy": `$\mathbb{E}\langle H_n(\boldsymbol{\sigma})\rangle/n$`}
-	p.VLines, p.Annotations = []float64{0.5}, []annotation{{Text: `$\beta_\mathrm{c}=\frac12$`, X: 0.52, Y: -0.05, Align: "left"}}
-	return p
-}
-
-func relaxationFigure(curves int) linesParams {
-	p := linesOf(tabulate(axis("delta2", span(0.4, 0.8, curves)...), registry.Numbers("log_t", span(-1, 4, 120)...), []string{"t", "m", "m_err"},
-		func(delta2, logT float64) []float64 {
-			t := math.Pow(10, logT)
-			m := (1.3 - delta2) / (1 + 1e4/(1+math.Pow(t, 1/delta2)))
-			return []float64{t, m, m / 4}
-		}), "t", "m", "delta2")
-	p.XScale, p.YScale, p.Errors = "log", "log", curves < 5
-	p.Names = map[string]string{"delta2": `$\Delta_2$`, "t": "$t$", "m": `$\bar{C}(t)$`}
-	return p
-}
-
-func phaseFigure(side int, z string) heatmapParams {
-	table := tabulate(axis("deltap", span(0.05, 3, side)...), axis("inverse", span(0.1, 2, side)...), []string{"m"},
-		func(deltap, inverse float64) []float64 { return []float64{math.Tanh(inverse * inverse / deltap)} })
-	phases := registry.Texts("phase")
-	for row, m := range table.Columns[2].Numbers {
-		switch {
-		case table.Columns[1].Numbers[row] > 1:
-			phases.Texts = append(phases.Texts, "easy")
-		case m > 0.3:
-			phases.Texts = append(phases.Texts, "hard")
-		default:
-			phases.Texts = append(phases.Texts, "impossible")
-		}
-	}
-	table.Columns = append(table.Columns, phases)
-	p := heatmapOf(table, "deltap", "inverse", z)
-	boundaries := tabulate(axis("one", 1), axis("deltap", span(0.01, 4, 100)...), []string{"it", "langevin"},
-		func(_, deltap float64) []float64 { return []float64{math.Sqrt(0.31 * deltap), math.Sqrt(2 / deltap)} })
-	p.Layers = map[string]layer{"IT": layerOf(boundaries, "deltap", "it"), "Langevin": layerOf(boundaries, "deltap", "langevin")}
-	p.Names = map[string]string{"deltap": `$\Delta_p$`, "inverse": `$1/\Delta_2$`, "m": "$m$"}
-	return p
-}
-
-func overlapFigure() histogramParams {
-	random := rand.New(rand.NewPCG(2, 2))
-	p := histogramOf(tabulate(axis("n", 50, 200), axis("sample", span(0, 1, 3000)...), []string{"overlap"},
-		func(n, _ float64) []float64 {
-			return []float64{2 * math.Round(math.Sqrt(n)*random.NormFloat64()/2) / n}
-		}), "overlap", "n")
-	p.Layers = map[string]layer{"Gaussian": layerOf(tabulate(axis("one", 1), axis("q", span(-0.5, 0.5, 200)...), []string{"p"},
-		func(_, q float64) []float64 { return []float64{math.Sqrt(100/math.Pi) * math.Exp(-100*q*q)} }), "q", "p")}
-	return p
-}
-
-func typeFigure() linesParams {
-	p := linesOf(registry.NewTable(registry.Numbers("x_1", 0, 1e-5), registry.Numbers("y^2", 0, 2e7)), "x_1", "y^2")
-	p.Width, p.Style, p.Color, p.Title = new("double"), "dotted", "grey", `Erdős–Rényi, Ελληνικά, Жуков; 50% & "more" <b> \textbf{bold} \emph{it} α² ≤ 10⁻³`
-	for i, label := range []string{
-		`$\sum_{i<j} A_{ij}x_i x_j + \int_0^\infty \frac{\mathrm{d}t}{\sqrt{2\pi t}}\, e^{-t^2/2}$ $\left(\dfrac{a}{b}\right)^{1/3}\sqrt[3]{x}$`,
-		`$\hat m\ \tilde q\ \vec x\ \overline{AB}\ \mathcal{N}(0,1)\ \mathbb{R}^n\ \mathbf{x}_{\text{AMP}}\ \|x\|_2 \lesssim \operatorname{erf} x \neq C(t,t')$`,
-		`$\alpha\beta\gamma\delta\epsilon\zeta\eta\theta\kappa\lambda\mu\nu\xi\pi\rho\sigma\tau\phi\chi\psi\omega\Gamma\Delta\Omega\hbar\ell\partial\nabla$ two\\lines`,
-	} {
-		p.Annotations = append(p.Annotations, annotation{Text: label, X: 0.5, Y: 0.8 - 0.3*float64(i), Relative: true, Align: "center"})
-	}
-	return p
-}
-
-func panelsOf(figures ...*registry.Figure) panelsParams {
-	p := registry.Defaults[panelsParams]()
-	p.Figures = figures
-	return p
-}
+var update = flag.Bool("update", false, "write testdata/gallery again; look at it before committing")
 
 // gallery has a figure of each kind.
 func gallery(t testing.TB) map[string]*registry.Figure {
@@ -171,8 +29,8 @@ func gallery(t testing.TB) map[string]*registry.Figure {
 		"bands":      draw(t, lines, relaxationFigure(3)),
 		"ramp":       draw(t, lines, relaxationFigure(12)),
 		"type":       draw(t, lines, typeFigure()),
-		"categories": draw(t, heatmap, phaseFigure(200, "phase")),
-		"numbers":    draw(t, heatmap, phaseFigure(200, "m")),
+		"categories": draw(t, heatmap, phaseFigure(100, "phase")),
+		"numbers":    draw(t, heatmap, phaseFigure(100, "m")),
 		"cells":      draw(t, heatmap, phaseFigure(12, "m")),
 		"histogram":  draw(t, histogram, overlapFigure()),
 	}
@@ -180,19 +38,120 @@ func gallery(t testing.TB) map[string]*registry.Figure {
 	return figures
 }
 
-// keep writes a figure to the folder in QUENCH_FIGURES, if that is set, for a look at it.
-func keep(t testing.TB, name string, drawn *registry.Figure) {
-	for format, data := range map[string][]byte{"pdf": drawn.PDF, "svg": drawn.SVG, "png": drawn.PNG} {
-		if folder := os.Getenv("QUENCH_FIGURES"); folder != "" {
-			if err := os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s.%s", name, format)), data, 0o644); err != nil {
-				t.Fatal(err)
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func decode(encoded []byte) image.Image { return must(png.Decode(bytes.NewReader(encoded))) }
+
+func write(t *testing.T, path string, data []byte) string {
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// difference is the largest gap in a channel, out of 255, between the means
+// over squares of a side. Larger squares forgive more differences in smoothing.
+func difference(a, b image.Image, offset image.Point, side int) (worst float64) {
+	for y := 0; y+side <= a.Bounds().Dy(); y += side {
+		for x := 0; x+side <= a.Bounds().Dx(); x += side {
+			var sums [3]float64
+			for i := range side * side {
+				p := color.RGBAModel.Convert(a.At(x+i%side, y+i/side)).(color.RGBA)
+				q := color.RGBAModel.Convert(b.At(offset.X+x+i%side, offset.Y+y+i/side)).(color.RGBA)
+				sums = [3]float64{sums[0] + float64(p.R) - float64(q.R), sums[1] + float64(p.G) - float64(q.G), sums[2] + float64(p.B) - float64(q.B)}
 			}
+			worst = max(worst, max(math.Abs(sums[0]), math.Abs(sums[1]), math.Abs(sums[2]))/float64(side*side))
 		}
 	}
+	return worst
 }
 
 func TestGallery(t *testing.T) {
-	for name, drawn := range gallery(t) {
-		keep(t, name, drawn)
+	figures := gallery(t)
+	t.Run("looks as it did", func(t *testing.T) {
+		for name, drawn := range figures {
+			path := filepath.Join("testdata", "gallery", name+".png")
+			if *update {
+				write(t, path, drawn.PNG)
+			}
+			want, got := decode(must(os.ReadFile(path))), decode(drawn.PNG)
+			if gap := difference(want, got, image.Point{}, 2); want.Bounds() != got.Bounds() || gap > 8 {
+				t.Errorf("%s has size %v and differs by %.0f from %s; -update writes it again", name, got.Bounds().Max, gap, path)
+			}
+		}
+	})
+	t.Run("has the same bytes", func(t *testing.T) {
+		for name, again := range gallery(t) {
+			if !reflect.DeepEqual(figures[name], again) {
+				t.Errorf("%s differs between two runs", name)
+			}
+		}
+		if !bytes.Contains(figures["points"].PDF, []byte("/CreationDate (D:19700101")) {
+			t.Error("the PDF has the date of its making")
+		}
+	})
+	t.Run("PDF agrees with PNG", func(t *testing.T) {
+		program := viewer(t, "pdftoppm")
+		for name, drawn := range figures {
+			path := write(t, filepath.Join(t.TempDir(), "figure.pdf"), drawn.PDF)
+			// Poppler widens lines to whole pixels, so it draws large.
+			const zoom = 4
+			shown := decode(must(exec.Command(program, "-png", "-r", strconv.Itoa(zoom*testDPI), path).Output()))
+			compareViews(t, name, drawn, shrunk{shown, zoom}, image.Point{})
+		}
+	})
+	t.Run("SVG agrees with PNG", func(t *testing.T) {
+		program, folder := viewer(t, "chromium"), t.TempDir()
+		const pitch, zoom = 560, 2
+		names, page := slices.Sorted(maps.Keys(figures)), ""
+		for i, name := range names {
+			write(t, filepath.Join(folder, name+".svg"), figures[name].SVG)
+			page += fmt.Sprintf(`<img src="%s.svg" style="position:absolute;left:0;top:%dpx">`, name, i*pitch)
+		}
+		shot := filepath.Join(folder, "shot.png")
+		must(exec.Command(program, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+			"--user-data-dir="+t.TempDir(), "--screenshot="+shot, fmt.Sprintf("--force-device-scale-factor=%d", zoom),
+			fmt.Sprintf("--window-size=700,%d", (len(names)+1)*pitch), write(t, filepath.Join(folder, "page.html"), []byte(page))).Output())
+		shown := shrunk{decode(must(os.ReadFile(shot))), zoom}
+		for i, name := range names {
+			compareViews(t, name, figures[name], shown, image.Pt(0, i*pitch))
+		}
+	})
+}
+
+func viewer(t *testing.T, name string) string {
+	program, err := exec.LookPath(name)
+	if err != nil || os.Getenv("QUENCH_SLOW") == "" {
+		t.Skipf("needs QUENCH_SLOW=1 and %s", name)
 	}
+	return program
+}
+
+// compareViews would notice a lost glyph, a grey band or a picture upside down.
+func compareViews(t *testing.T, name string, drawn *registry.Figure, shown image.Image, offset image.Point) {
+	gap := difference(decode(drawn.PNG), shown, offset, 8)
+	if t.Logf("%s differs by %.0f", name, gap); gap > 25 {
+		t.Errorf("%s looks different in the viewer", name)
+	}
+}
+
+// shrunk averages squares of pixels.
+type shrunk struct {
+	image.Image
+	by int
+}
+
+func (s shrunk) At(x, y int) color.Color {
+	var red, green, blue uint32
+	count := s.by * s.by
+	for i := range count {
+		r, g, b, _ := s.Image.At(x*s.by+i%s.by, y*s.by+i/s.by).RGBA()
+		red, green, blue = red+r, green+g, blue+b
+	}
+	return color.RGBA64{R: uint16(int(red) / count), G: uint16(int(green) / count), B: uint16(int(blue) / count), A: math.MaxUint16}
 }

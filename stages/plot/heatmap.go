@@ -210,6 +210,9 @@ func (p heatmapParams) colorNumbers(d *drawing, grid *figure.Grid, values []floa
 		lo, hi = min(lo, *p.ZMax), *p.ZMax
 	}
 	if !figure.Distinct(lo, hi) {
+		if p.ZMin == nil && p.ZMax == nil {
+			d.task.Warn("all cells have the same %q, so the range of the colour bar is arbitrary; zmin and zmax set it", p.Z)
+		}
 		room := math.Abs(hi) / 10
 		if room < 1/figure.Largest && !axis.Log {
 			room = 1

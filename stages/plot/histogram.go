@@ -150,8 +150,8 @@ func (p histogramParams) binEdges(d *drawing, sample []weighted) []float64 {
 	var edges []float64
 	if p.Bins != nil && figure.Distinct(lo, hi) {
 		edges = evenEdges(lo, (hi-lo)/float64(*p.Bins), *p.Bins)
-	} else {
-		edges = automaticEdges(shown, size)
+	} else if edges = automaticEdges(shown, size); len(shown) == 1 {
+		d.task.Warn("a histogram holds only one value of %q, so the width of its bin is arbitrary; bins, xmin and xmax set it", p.X)
 	}
 	for i := 0; d.x.log && i < len(edges); i++ {
 		edges[i] = math.Pow(10, min(max(edges[i], -320), 305))

@@ -226,7 +226,7 @@ func (t *stylist) add(s source) {
 			dash, varies = t.lines+own, true
 		case shared && t.marked > 0:
 			marker += int(figure.Open)
-		case !shared && t.ramp == nil && len(t.sources) == 1 && len(s.curves) <= figure.Dashes:
+		case !shared && t.ramp == nil && len(t.sources) == 1:
 			dash = own
 		case t.ramp == nil:
 			dash += own / seriesColors

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"unicode"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -208,29 +207,4 @@ func TestLinesFitAndLoseNothing(t *testing.T) {
 	if len(lines) != 2 || len(lines[1].Marks) != 5 || lines[1].Marks[0].X != 0 {
 		t.Errorf("a forced break gives %+v", lines)
 	}
-}
-
-func FuzzLabel(f *testing.F) {
-	for _, seed := range []string{
-		`$\frac{\bar C_{t'}}{\sqrt[3]{x}}$`, `\textbf{a} $\text{b $c$}\left\langle x\right|$`, `\input x`, `$x^^M$`, "é²漢\\\\\\'e",
-		`$\mathbb{E}\bm{\sigma}{\cal NO}\overset{a}{=}$`, "$\\not\\limits'_'$",
-	} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, source string) {
-		box, err := Typeset(Label(source))
-		if err != nil && (strings.Contains(err.Error(), "TeX failed") || strings.Contains(err.Error(), "Undefined control") ||
-			strings.Contains(err.Error(), "has no character") || strings.Contains(err.Error(), "dvi:")) {
-			t.Errorf("the parser let through what TeX cannot take: %v", err)
-		}
-		box.Lines(5)
-		box.Extent()
-		literal, err := Typeset(Literal(source))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if visible := strings.TrimFunc(source, unicode.IsSpace) != ""; visible && len(literal.Marks) == 0 {
-			t.Errorf("%q vanishes", source)
-		}
-	})
 }

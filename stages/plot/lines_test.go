@@ -1,0 +1,91 @@
+package plot
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/figure"
+)
+
+func TestLinesFollowRowsAndBreakAtEmptyCells(t *testing.T) {
+	table := xy([]float64{3, 1, 2, 4, 5}, 1, 2, registry.Empty(), 4, 5)
+	table.Columns = append(table.Columns, registry.Numbers("y_err", 0.5, registry.Empty(), 1, 0, 0.25))
+	got := plotsOf(t, draw(t, lines, linesOf(table, "x", "y")))[0].Series[0].Runs
+	want := [][]figure.Point{{{X: 3, Y: 1, Below: 0.5, Above: 0.5}, {X: 1, Y: 2}}, {{X: 4, Y: 4}, {X: 5, Y: 5, Below: 0.25, Above: 0.25}}}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("the runs are %v", got)
+	}
+	table.Columns[2].Numbers[0] = -1
+	expect(t, verdict(t, lines, linesOf(table, "x", "y")), `error: column "y_err" gives an error bar of negative length in row 1`)
+}
+
+func TestALineMayVaryOnlyAlongOneAxis(t *testing.T) {
+	table := tabulate(axis("n", 10, 20), axis("beta", 1, 2, 3), []string{"T", "y", "sweeps", "product"},
+		func(n, beta float64) []float64 { return []float64{1 / beta, beta + n, n * n, beta * (n + 1)} })
+	// sweeps is zipped with n, and product is derived from both axes.
+	table.Columns[4].Axis = true
+	for _, x := range []string{"beta", "T"} {
+		expect(t, verdict(t, lines, linesOf(table, x, "y")), "error: ", `differ in the axes "n" and "sweeps"`)
+		draw(t, lines, linesOf(table, x, "y", "n"))
+	}
+	draw(t, lines, linesOf(table, "n", "y", "beta"))
+	scatter := linesOf(table, "beta", "y")
+	scatter.Style = "points"
+	draw(t, lines, scatter)
+	layered := linesOf(table, "beta", "y", "n")
+	layered.Layers = map[string]layer{"theory": layerOf(table, "n", "y")}
+	expect(t, verdict(t, lines, layered), `error: layer "theory"`, `differ in the axis "beta"`)
+	expect(t, verdict(t, heatmap, heatmapOf(table, "n", "sweeps", "y")), "error: ", "has two values", `differ in the axis "beta"`)
+	table.Columns[5].Axis = true
+	expect(t, verdict(t, lines, linesOf(table, "product", "y")), "error: ", `"n"`, `"beta"`)
+}
+
+func TestSeriesDifferInColourAndInGrey(t *testing.T) {
+	for _, c := range [][2]int{{8, 5}, {6, 100}, {8, 100}} {
+		table := tabulate(axis("n", span(1, float64(c[0]), c[0])...), axis("x", span(0, 1, c[1])...), []string{"y"},
+			func(n, x float64) []float64 { return []float64{n * x} })
+		colors, patterns := map[string]bool{}, map[string]bool{}
+		for _, series := range plotsOf(t, draw(t, lines, linesOf(table, "x", "y", "n")))[0].Series {
+			colors[fmt.Sprint(series.Color)], patterns[fmt.Sprint(series.Dash, series.Marker)] = true, true
+		}
+		if len(colors) != c[0] || len(patterns) != c[0] {
+			t.Errorf("%d series of %d points have %d colours and %d patterns", c[0], c[1], len(colors), len(patterns))
+		}
+	}
+}
+
+func TestEqualValuesOfByShareAColourAndAnEntry(t *testing.T) {
+	sum := func(n, x float64) []float64 { return []float64{n + x} }
+	p := linesOf(tabulate(axis("n", 2.269, 2.2691), axis("x", 0, 1), []string{"y"}, sum), "x", "y", "n")
+	p.Layers = map[string]layer{"theory": layerOf(tabulate(axis("n", 2.2691, 2.269), axis("x", 0, 1), []string{"y"}, sum), "x", "y", "n")}
+	plot := plotsOf(t, draw(t, lines, p))[0]
+	if s := plot.Series; s[0].Color != s[3].Color || s[1].Color != s[2].Color || s[0].Color == s[1].Color {
+		t.Errorf("the series are %v", s)
+	}
+	if got := legendOf(plot); !slices.Equal(got, []string{"n = $2.269$", "n = $2.2691$", "theory"}) {
+		t.Errorf("the legend is %q", got)
+	}
+}
+
+func TestLabelsShowValues(t *testing.T) {
+	p := linesOf(xy([]float64{0, 1}, 0, 1), "x", "y")
+	p.Title, p.Values = `$T_c = \value{tc}$, \value[2]{small}`, map[string]float64{"tc": 2.269185, "small": -1.26e-7}
+	if got := plotsOf(t, draw(t, lines, p))[0].Title.String(); got != `$T_c = \ensuremath{2.269}$, \ensuremath{-1.3{\times}10^{-7}}` {
+		t.Errorf("the title is %s", got)
+	}
+}
+
+func TestPanelsAreLetteredAndShareRanges(t *testing.T) {
+	p := panelsOf(draw(t, lines, linesOf(xy([]float64{0, 1}, 0, 1), "x", "y")), draw(t, lines, linesOf(xy([]float64{0, 1}, 5, 9), "x", "y")))
+	p.Share = "y"
+	drawn := draw(t, panels, p)
+	expect(t, checkSVG(t, drawn), "(a)", "(b)")
+	a, b := plotsOf(t, drawn)[0].Y, plotsOf(t, drawn)[1].Y
+	if *a.Min != *b.Min || *a.Max != *b.Max || *a.Min > 0 || *a.Max < 9 || a.Bare || !b.Bare {
+		t.Errorf("the y axes are %+v and %+v", a, b)
+	}
+	p.Titles = []string{"one"}
+	expect(t, verdict(t, panels, p), "error: titles: has 1 entries for 2 panels")
+}
