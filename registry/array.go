@@ -6,8 +6,6 @@ import (
 	"io"
 	"math"
 	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 )
 
 // Array is a matrix in row-major order, stored as .npy. Fields, means and
@@ -94,12 +92,15 @@ func (c *Couplings) Decode(r io.Reader) error {
 	return readNPY(r, func(rows, _ int) { *c = *NewCouplings(rows) }, c.LowerRow)
 }
 
-// writeNPY streams row by row, where npyio would need the whole matrix.
+// npyHeader is numpy's own, which is 128 bytes for any shape.
+func npyHeader(rows, cols int) string {
+	layout := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d), }", rows, cols)
+	return fmt.Sprintf("\x93NUMPY\x01\x00\x76\x00%-117s\n", layout)
+}
+
+// writeNPY streams row by row, where a library would need the whole matrix.
 func writeNPY(w io.Writer, rows, cols int, row func(int) []float64) error {
-	const magic, alignment = "\x93NUMPY\x01\x00", 64
-	header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d), }", rows, cols)
-	header += strings.Repeat(" ", alignment-1-(len(magic)+2+len(header))%alignment) + "\n"
-	if _, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(header))), header...)); err != nil {
+	if _, err := io.WriteString(w, npyHeader(rows, cols)); err != nil {
 		return err
 	}
 	buffer := make([]byte, 8*cols)
@@ -119,17 +120,18 @@ func writeNPY(w io.Writer, rows, cols int, row func(int) []float64) error {
 
 // readNPY reads what writeNPY wrote, keeping as much of each row as row(i) holds.
 func readNPY(r io.Reader, allocate func(rows, cols int), row func(int) []float64) error {
-	file, err := npy.NewReader(r)
-	if err != nil {
+	header := make([]byte, len(npyHeader(0, 0)))
+	if _, err := io.ReadFull(r, header); err != nil {
 		return err
 	}
-	layout := file.Header.Descr
-	if strings.Trim(layout.Type, "'") != "<f8" || layout.Fortran || len(layout.Shape) != 2 {
-		return fmt.Errorf("not a float64 matrix in row-major order: %v", file.Header)
+	var rows, cols int
+	_, shape, _ := strings.Cut(string(header), "(")
+	if _, err := fmt.Sscanf(shape, "%d, %d", &rows, &cols); err != nil || min(rows, cols) < 0 || string(header) != npyHeader(rows, cols) {
+		return fmt.Errorf("not a float64 matrix in row-major order: %q", header)
 	}
-	allocate(layout.Shape[0], layout.Shape[1])
-	buffer := make([]byte, 8*layout.Shape[1])
-	for i := range layout.Shape[0] {
+	allocate(rows, cols)
+	buffer := make([]byte, 8*cols)
+	for i := range rows {
 		if _, err := io.ReadFull(r, buffer); err != nil {
 			return err
 		}

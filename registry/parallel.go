@@ -63,6 +63,11 @@ func (t *Task) spread(items int, work func(thread, item int), stopped func() boo
 			work(thread, item)
 		}
 	}
+	// If this thread panics, the others must not outlive the task.
+	defer func() {
+		next.Store(int64(items))
+		helpers.Wait()
+	}()
 	threads := 1
 	for item, ok := take(); ok; item, ok = take() {
 		for threads < min(t.Threads(), items-item) && t.borrowCore() {

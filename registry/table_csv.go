@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // A stored table's header keeps what CSV cannot: "name:flags", where the flags
-// are t for text and a for axis. A plain column of numbers has no flags.
+// are t for text and a for axis. A plain column of numbers has no flags. The
+// flag q says that the name and texts are Go strings in quotes, which keeps a
+// CRLF that encoding/csv would read as LF.
 
 // Encode implements [Artifact]. It refuses a NaN, a repeated name and columns
 // of unequal length.
@@ -19,9 +22,15 @@ func (t *Table) Encode(w io.Writer) error {
 	if err := t.check(); err != nil {
 		return err
 	}
-	header := t.Names()
+	header, stored := t.Names(), NewTable(slices.Clone(t.Columns)...)
 	for i, column := range t.Columns {
 		flags := ""
+		if hasCRLF(column.Name) || slices.ContainsFunc(column.Texts, hasCRLF) {
+			flags, header[i], stored.Columns[i].Texts = "q", strconv.Quote(column.Name), slices.Clone(column.Texts)
+			for row, text := range column.Texts {
+				stored.Columns[i].Texts[row] = strconv.Quote(text)
+			}
+		}
 		if column.IsText() {
 			flags += "t"
 		}
@@ -32,8 +41,10 @@ func (t *Table) Encode(w io.Writer) error {
 			header[i] += ":" + flags
 		}
 	}
-	return t.writeCSV(w, header)
+	return stored.writeCSV(w, header)
 }
+
+func hasCRLF(text string) bool { return strings.Contains(text, "\r\n") }
 
 func (t *Table) check() error {
 	for i, column := range t.Columns {
@@ -87,15 +98,16 @@ func (t *Table) writeCSV(w io.Writer, header []string) error {
 func (t *Table) Decode(r io.Reader) error {
 	reader := csv.NewReader(r)
 	reader.ReuseRecord = true
+	var quoted []int
 	for header := true; ; header = false {
 		record, err := reader.Read()
 		switch {
 		case errors.Is(err, io.EOF):
-			return nil
+			return t.unquote(quoted)
 		case err != nil:
 			return err
 		case header:
-			t.decodeHeader(record)
+			quoted = t.decodeHeader(record)
 		default:
 			if err := t.decodeRow(record); err != nil {
 				return err
@@ -104,7 +116,7 @@ func (t *Table) Decode(r io.Reader) error {
 	}
 }
 
-func (t *Table) decodeHeader(record []string) {
+func (t *Table) decodeHeader(record []string) (quoted []int) {
 	t.Columns = make([]Column, len(record))
 	for i, name := range record {
 		flags := ""
@@ -115,7 +127,25 @@ func (t *Table) decodeHeader(record []string) {
 		if strings.Contains(flags, "t") {
 			t.Columns[i].Texts = []string{}
 		}
+		if strings.Contains(flags, "q") {
+			quoted = append(quoted, i)
+		}
 	}
+	return quoted
+}
+
+func (t *Table) unquote(columns []int) (err error) {
+	for _, i := range columns {
+		column := &t.Columns[i]
+		column.Name, err = strconv.Unquote(column.Name)
+		for row := 0; row < len(column.Texts) && err == nil; row++ {
+			column.Texts[row], err = strconv.Unquote(column.Texts[row])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *Table) decodeRow(record []string) error {
