@@ -15,10 +15,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	// Importing what the binaries are built from keeps `go test` from reusing a stale result.
-	_ "github.com/quench/quench/pipeline"
-	_ "github.com/quench/quench/stages"
 )
 
 var checkout, quench string

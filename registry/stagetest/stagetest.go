@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -17,6 +20,7 @@ import (
 // inputs set, and fails the test unless
 //
 //   - equal runs give equal bytes, with one thread or several;
+//   - a Random stage takes its random numbers from the task;
 //   - the outputs decode to what was encoded, with the columns declared;
 //   - the inputs are untouched;
 //   - a stage that is not Quick stops when it is cancelled;
@@ -34,20 +38,18 @@ func Check[P any](t testing.TB, stage registry.Stage, params P) (checkpoints int
 	}
 	c := checker{t: t, stage: stage, params: reflect.ValueOf(&params)}
 	c.prepare()
-	inputs := c.encodeInputs(c.params)
+	c.inputs = c.encodeInputs(c.params)
 
 	counter := &memory{}
 	want := c.mustRun("the first run", 1, counter)
 	c.compare("a second run", want, c.mustRun("a second run", 1, &memory{}))
 	c.compare("a run on 3 threads", want, c.mustRun("a run on 3 threads", 3, &memory{}))
+	c.checkSeedIsUsed()
 	c.checkCancellation()
 	if counter.offers > 0 {
 		for _, offer := range slices.Compact([]int{1, (counter.offers + 1) / 2, counter.offers}) {
 			c.checkResume(offer, want)
 		}
-	}
-	if !reflect.DeepEqual(inputs, c.encodeInputs(c.params)) {
-		t.Errorf("%s changed one of its inputs, which other tasks share", stage.Use)
 	}
 	return counter.offers
 }
@@ -56,6 +58,9 @@ type checker struct {
 	t      testing.TB
 	stage  registry.Stage
 	params reflect.Value
+	inputs [][]byte
+	// seed is nil for a stage that draws nothing.
+	seed *[32]byte
 }
 
 type outcome struct {
@@ -63,7 +68,7 @@ type outcome struct {
 	notes   registry.Notes
 }
 
-func (c checker) prepare() {
+func (c *checker) prepare() {
 	c.t.Helper()
 	if defaulter, ok := c.params.Interface().(registry.Defaulter); ok {
 		defaulter.SetDefaults()
@@ -73,17 +78,42 @@ func (c checker) prepare() {
 			c.t.Fatalf("%s refuses these parameters: %v", c.stage.Use, err)
 		}
 	}
+	if drawer, ok := c.params.Interface().(registry.Drawer); c.stage.Random && (!ok || drawer.Draws()) {
+		c.seed = &[32]byte{1}
+	}
+}
+
+// yielding lets other threads run whenever a task looks whether it is
+// cancelled. The first would otherwise finish a short Parallel alone.
+type yielding struct{ context.Context }
+
+func (y yielding) Err() error {
+	runtime.Gosched()
+	return y.Context.Err()
+}
+
+var errPanic = errors.New("it panicked")
+
+func (c checker) call(task *registry.Task) (_ []registry.Artifact, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
+		}
+	}()
+	return c.stage.Run(task, c.params)
 }
 
 func (c checker) run(ctx context.Context, threads int, checkpoints *memory) (outcome, error) {
 	c.t.Helper()
 	checkpoints.t = c.t
-	env := registry.Environment{Threads: threads, Share: threads, Checkpoints: checkpoints}
-	if drawer, ok := c.params.Interface().(registry.Drawer); c.stage.Random && (!ok || drawer.Draws()) {
-		env.Seed = &[32]byte{1}
+	if threads > 1 {
+		ctx = yielding{ctx}
 	}
-	task := registry.NewTask(ctx, env)
-	artifacts, err := c.stage.Run(task, c.params)
+	task := registry.NewTask(ctx, registry.Environment{Seed: c.seed, Threads: threads, Share: threads, Checkpoints: checkpoints})
+	artifacts, err := c.call(task)
+	if !reflect.DeepEqual(c.inputs, c.encodeInputs(c.params)) {
+		c.t.Fatalf("%s changed one of its inputs, which other tasks share", c.stage.Use)
+	}
 	result := outcome{notes: task.Notes()}
 	for i, artifact := range artifacts {
 		result.outputs = append(result.outputs, c.checkOutput(c.stage.Ports(c.params)[i], artifact))
@@ -133,6 +163,20 @@ func (c checker) compare(what string, want, got outcome) {
 	}
 	if !reflect.DeepEqual(want.notes, got.notes) {
 		c.t.Errorf("%s: %s gives the notes %v instead of %v", c.stage.Use, what, got.notes, want.notes)
+	}
+}
+
+// checkSeedIsUsed takes the seed away, so that asking for it panics. Comparing
+// two seeds would fault a stage whose result is the same by chance.
+func (c checker) checkSeedIsUsed() {
+	c.t.Helper()
+	if c.seed == nil {
+		return
+	}
+	c.seed = nil
+	if _, err := c.run(c.t.Context(), 1, &memory{}); !errors.Is(err, errPanic) {
+		c.t.Errorf("%s is Random but never asks the task for random numbers, so all its samples are equal: "+
+			"use task.Rand, or say with a Draws method that these parameters need none", c.stage.Use)
 	}
 }
 
