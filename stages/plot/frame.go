@@ -15,7 +15,7 @@ import (
 // frameParams are what all plots of one frame take.
 type frameParams struct {
 	Title       string             `param:"title" optional:"true" doc:"Label above the frame. In every label, TeX math goes between dollar signs."`
-	XLabel      *string            `param:"xlabel" doc:"Label of the x axis; by default the column's name."`
+	XLabel      *string            `param:"xlabel" doc:"Label of the x axis; by default the column's name, set as a symbol if it is a letter such as n or beta."`
 	YLabel      *string            `param:"ylabel" doc:"Label of the y axis; by default the column's name."`
 	Names       map[string]string  `param:"names" optional:"true" doc:"Labels to show in place of column names and text values, in legends and on axes."`
 	Values      map[string]float64 `param:"values" optional:"true" inf:"true" doc:"Numbers, such as a fit's result, that labels show with \\value{name}, or \\value[digits]{name}."`

@@ -35,6 +35,7 @@ func gallery(t testing.TB) map[string]*registry.Figure {
 		"histogram":  draw(t, histogram, overlapFigure()),
 	}
 	figures["panels"] = draw(t, panels, panelsOf(figures["points"], figures["bands"], figures["cells"], figures["histogram"]))
+	figures["common"] = draw(t, panels, panelsOf(figures["categories"], figures["numbers"]))
 	return figures
 }
 
@@ -132,7 +133,8 @@ func viewer(t *testing.T, name string) string {
 	return program
 }
 
-// compareViews would notice a lost glyph, a grey band or a picture upside down.
+// compareViews notices a grey band or a picture upside down. Rounding a page to
+// whole pixels moves an edge by up to half of one, which alone makes 16.
 func compareViews(t *testing.T, name string, drawn *registry.Figure, shown image.Image, offset image.Point) {
 	gap := difference(decode(drawn.PNG), shown, offset, 8)
 	if t.Logf("%s differs by %.0f", name, gap); gap > 25 {

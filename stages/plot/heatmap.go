@@ -43,7 +43,7 @@ func (p *heatmapParams) Validate() error {
 }
 
 func heatmap(task *registry.Task, p heatmapParams) (outputs, error) {
-	d := p.begin(task, p.name(p.X), p.name(p.Y))
+	d := p.begin(task, p.column(p.X), p.column(p.Y))
 	z := &placer{name: "z", log: p.ZScale == "log"}
 	var places [3][]float64
 	for i, axis := range []*placer{d.x, d.y, z} {
@@ -197,7 +197,7 @@ func (p heatmapParams) colorNumbers(d *drawing, grid *figure.Grid, values []floa
 			least, most = min(least, value), max(most, value)
 		}
 	}
-	axis := figure.Axis{Label: p.labelOr(p.ZLabel, p.name(p.Z)), Log: p.ZScale == "log"}
+	axis := figure.Axis{Label: p.labelOr(p.ZLabel, p.column(p.Z)), Log: p.ZScale == "log"}
 	lo, hi := least, most
 	if p.Colormap == "diverging" && !axis.Log {
 		hi = max(-least, most)

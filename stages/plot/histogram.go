@@ -39,7 +39,7 @@ func (p *histogramParams) Validate() error {
 }
 
 func histogram(task *registry.Task, p histogramParams) (outputs, error) {
-	d := p.begin(task, p.name(p.X), tex.Literal(map[string]string{
+	d := p.begin(task, p.column(p.X), tex.Literal(map[string]string{
 		"density": "probability density", "probability": "probability", "count": "count",
 	}[p.Normalize]))
 	groups, samples, err := p.samples(d)

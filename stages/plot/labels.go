@@ -49,10 +49,18 @@ func (p frameParams) labelOr(label *string, otherwise tex.Text) tex.Text {
 	return otherwise
 }
 
-// name gives the label for a column's name or a text value.
+// name gives the label for a text value or a layer's name.
 func (p frameParams) name(text string) tex.Text {
 	if label, ok := p.Names[text]; ok {
 		return p.label(label)
 	}
 	return tex.Literal(text)
+}
+
+// column gives the label for a column's name.
+func (p frameParams) column(name string) tex.Text {
+	if _, ok := p.Names[name]; ok {
+		return p.name(name)
+	}
+	return tex.Symbol(name)
 }

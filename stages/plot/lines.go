@@ -30,9 +30,9 @@ func (p *linesParams) Validate() error { return errors.Join(p.checkLayer("", p.l
 func lines(task *registry.Task, p linesParams) (outputs, error) {
 	var names []tex.Text
 	for _, y := range p.Y {
-		names = append(names, p.name(y))
+		names = append(names, p.column(y))
 	}
-	d := p.begin(task, p.name(p.X), tex.Join(", ", names...))
+	d := p.begin(task, p.column(p.X), tex.Join(", ", names...))
 	main, err := d.read(p.layer, "")
 	if err != nil {
 		return outputs{}, err

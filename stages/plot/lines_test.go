@@ -64,7 +64,7 @@ func TestEqualValuesOfByShareAColourAndAnEntry(t *testing.T) {
 	if s := plot.Series; s[0].Color != s[3].Color || s[1].Color != s[2].Color || s[0].Color == s[1].Color {
 		t.Errorf("the series are %v", s)
 	}
-	if got := legendOf(plot); !slices.Equal(got, []string{"n = $2.269$", "n = $2.2691$", "theory"}) {
+	if got := legendOf(plot); !slices.Equal(got, []string{"$n$ = $2.269$", "$n$ = $2.2691$", "theory"}) {
 		t.Errorf("the legend is %q", got)
 	}
 }
@@ -88,4 +88,12 @@ func TestPanelsAreLetteredAndShareRanges(t *testing.T) {
 	}
 	p.Titles = []string{"one"}
 	expect(t, verdict(t, panels, p), "error: titles: has 1 entries for 2 panels")
+}
+
+func TestOnlyNamesOfLettersBecomeSymbols(t *testing.T) {
+	table := registry.NewTable(registry.Numbers("beta", 0, 1), registry.Numbers("sum", 0, 1), registry.Texts("kind", "mu", "n"))
+	plot := plotsOf(t, draw(t, lines, linesOf(table, "beta", "sum", "kind")))[0]
+	if got := append(legendOf(plot), plot.X.Label.String(), plot.Y.Label.String()); !slices.Equal(got, []string{"mu", "n", `$\beta$`, "sum"}) {
+		t.Errorf("the texts are %q", got)
+	}
 }

@@ -114,3 +114,17 @@ func TestPagesHaveTheWidthsOfAJournal(t *testing.T) {
 		}
 	}
 }
+
+func TestBandsOfAnyLengthCoverTheirErrors(t *testing.T) {
+	// A long outline takes another way to the PNG.
+	for _, count := range []int{50, 2000} {
+		p := linesOf(tabulate(axis("one", 1), axis("x", span(0, 1, count)...), []string{"y", "y_err"},
+			func(_, x float64) []float64 { return []float64{0.2 + x/5, 0.1} }), "x", "y")
+		p.YMin, p.YMax, p.DPI = new(0.0), new(1.0), 300
+		shown := look(draw(t, lines, p))
+		tint := shown.at(0.5, 0.35).(color.NRGBA)
+		if got := shown.reach(tint); math.Abs(got[1]-0.1) > 0.005 || math.Abs(got[3]-0.5) > 0.005 || tint.B < tint.R+30 || tint.R < 180 {
+			t.Errorf("a band of %d points is %v and reaches %v", count, tint, got)
+		}
+	}
+}

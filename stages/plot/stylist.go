@@ -78,7 +78,7 @@ func (t *stylist) chooseRamp() error {
 	}
 	lo, median, hi := sorted[0], sorted[len(sorted)/2], sorted[len(sorted)-1]
 	bar := &figure.ColorBar{Colors: colors, Axis: figure.Axis{
-		Label: t.params.name(column[0]), Min: &lo, Max: &hi, Log: lo > 0 && median-lo < (hi-lo)/4,
+		Label: t.params.column(column[0]), Min: &lo, Max: &hi, Log: lo > 0 && median-lo < (hi-lo)/4,
 	}}
 	t.ramp = map[string]color.NRGBA{}
 	for key, value := range values {

@@ -35,9 +35,9 @@ func (d *drawing) traits(s source) (hues, variants []trait) {
 			hue.text, variant = texts[0], trait{keyOf(s.By[1:], c.values[1:]), tex.Join(", ", texts[1:]...)}
 		}
 		if len(s.Y) > 1 && len(s.By) == 0 {
-			hue = trait{c.y, d.params.name(c.y)}
+			hue = trait{c.y, d.params.column(c.y)}
 		} else if len(s.Y) > 1 {
-			variant = trait{variant.key + c.y, tex.Join(", ", d.params.name(c.y), variant.text)}
+			variant = trait{variant.key + c.y, tex.Join(", ", d.params.column(c.y), variant.text)}
 		}
 		hues, variants = append(hues, hue), append(variants, variant)
 	}
@@ -67,7 +67,7 @@ func distinguishingDigits(curves []curve) (digits int) {
 // valueText gives "n = 256" for a number or a truth value, and a text alone.
 func (d *drawing) valueText(column string, value registry.Value, digits int) tex.Text {
 	_, renamed := d.params.Names[value.Text]
-	switch name := d.params.name(column); {
+	switch name := d.params.column(column); {
 	case value.IsEmpty() || math.IsNaN(value.Number):
 		return tex.Join(" ", name, tex.Literal("(empty)"))
 	case value.Kind == registry.NumberKind:

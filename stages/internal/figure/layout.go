@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/quench/quench/stages/internal/tex"
 )
 
 const (
 	pageMargin = 1.5
-	panelGap   = 7.0
+	panelGap   = 9.0
 	titleGap   = 4.0
 	// smallestFrame is the width in points below which nothing can be read.
 	smallestFrame = 30
@@ -91,11 +92,38 @@ type page struct {
 	panels []panel
 	// columns has the left and right margins of each column, and rows the others.
 	columns, rows []margins
+	// legend stands above all panels.
+	legend legend
 }
 
-// layOut gives all frames one size, and lines them up. Ticks and legends
-// depend on that size and the margins on them, so margins grow until they suffice.
+// layOut joins the legends that do not fit into their panels, if it can.
 func (t *typesetter) layOut(ctx context.Context, scene Scene) (*page, error) {
+	g, err := t.arrange(ctx, scene)
+	if err != nil || len(g.panels) == 1 {
+		return g, err
+	}
+	entries := commonLegend(g.panels)
+	if len(entries) == 0 {
+		return g, nil
+	}
+	scene.Plots = slices.Clone(scene.Plots)
+	for i, n := range g.panels {
+		if n.legend.outside {
+			scene.Plots[i].Legend = nil
+		}
+	}
+	if g, err = t.arrange(ctx, scene); err != nil {
+		return nil, err
+	}
+	g.legend = t.flatLegend(entries, g.w-2*pageMargin)
+	g.legend.x, g.legend.y = g.legend.x+pageMargin, g.h+titleGap
+	g.h = math.Ceil(g.legend.top() + pageMargin)
+	return g, t.err
+}
+
+// arrange gives all frames one size, and lines them up. Ticks and legends
+// depend on that size and the margins on them, so margins grow until they suffice.
+func (t *typesetter) arrange(ctx context.Context, scene Scene) (*page, error) {
 	columns := min(max(scene.Columns, 1), len(scene.Plots))
 	g := &page{w: scene.Width, panels: make([]panel, len(scene.Plots)), columns: make([]margins, columns)}
 	var w, h float64
@@ -157,6 +185,7 @@ func (g *page) placeFrames(w, h float64) {
 
 func (g *page) draw(to painter) {
 	to.fill(box{w: g.w, h: g.h}.path(), white)
+	g.legend.draw(to, box{})
 	for i, n := range g.panels {
 		// The labels of a column's y axes line up.
 		depth := 0.0

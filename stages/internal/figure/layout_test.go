@@ -95,3 +95,23 @@ func TestPanelsLineUpAndStayOnThePage(t *testing.T) {
 		}
 	}
 }
+
+func TestPanelsShareALegendUnlessItWouldMislead(t *testing.T) {
+	plot := func(text, place string) Plot {
+		series := Series{Style: Style{Color: black, Dash: Solid}, Runs: [][]Point{{{X: 0, Y: 0}, {X: 1, Y: 1}}}}
+		p := Plot{Series: []Series{series}, LegendAt: place}
+		if text != "" {
+			p.Legend = []Entry{{Text: tex.Label(text), Style: &series.Style}}
+		}
+		return p
+	}
+	for _, c := range []struct {
+		text, place string
+		common      int
+	}{{"a", "outside", 1}, {"", "none", 1}, {"b", "outside", 0}, {"b", "auto", 0}, {"", "auto", 0}} {
+		g := layOut(t, 2, plot("a", "outside"), plot(c.text, c.place))
+		if len(g.legend.entries) != c.common || len(g.panels[0].legend.entries) != 1-c.common {
+			t.Errorf("%+v: the page has the entries %v", c, g.legend.entries)
+		}
+	}
+}

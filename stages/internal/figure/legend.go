@@ -1,12 +1,8 @@
 package figure
 
 import (
-	"image"
-	"image/color"
-	"math"
+	"slices"
 	"strings"
-
-	"gonum.org/v1/plot/vg"
 )
 
 const (
@@ -101,13 +97,20 @@ func (t *typesetter) placeLegend(p *Plot, v *view, notes []block) legend {
 			}
 		}
 	}
-	l := t.legend(p.Legend, 1, v.frame.w)
-	for columns := 2; columns <= min(len(p.Legend), 8); columns++ {
-		if wider := t.legend(p.Legend, columns, v.frame.w); wider.w <= v.frame.w {
+	l := t.flatLegend(p.Legend, v.frame.w)
+	l.y = v.frame.h + tickGap + 1
+	return l
+}
+
+// flatLegend has as few rows as a width allows, and is centred in it.
+func (t *typesetter) flatLegend(entries []Entry, width float64) legend {
+	l := t.legend(entries, 1, width)
+	for columns := 2; columns <= min(len(entries), 8); columns++ {
+		if wider := t.legend(entries, columns, width); wider.w <= width {
 			l = wider
 		}
 	}
-	l.x, l.y, l.outside = (v.frame.w-l.w)/2, v.frame.h+tickGap+1, true
+	l.x, l.outside = (width-l.w)/2, true
 	return l
 }
 
@@ -170,70 +173,56 @@ func (s Style) drawSample(to painter, in box) {
 	}
 }
 
-// inkMap is a painter that notes which square points of a frame have ink.
-type inkMap struct {
-	columns, rows int
-	inked         []bool
-}
-
-// inkOf takes a view whose frame is at the origin.
-func inkOf(v view, p *Plot, notes []block) *inkMap {
-	m := &inkMap{columns: int(v.frame.w) + 1, rows: int(v.frame.h) + 1}
-	m.inked = make([]bool, m.columns*m.rows)
-	v.drawContents(m, p, notes)
-	return m
-}
-
-// walk visits the squares along a path, taking curves as straight.
-func (m *inkMap) walk(path vg.Path, visit func(column, row int)) {
-	var from vg.Point
-	for _, component := range path {
-		if component.Type == vg.CloseComp {
-			component.Pos = path[0].Pos
-		} else if component.Type == vg.MoveComp {
-			from = component.Pos
-		}
-		way := component.Pos.Sub(from)
-		steps := math.Ceil(max(math.Abs(float64(way.X)), math.Abs(float64(way.Y)), 1))
-		for step := 0.0; step <= steps; step++ {
-			at := from.Add(way.Scale(vg.Length(step / steps)))
-			visit(min(max(int(at.X), 0), m.columns-1), min(max(int(at.Y), 0), m.rows-1))
-		}
-		from = component.Pos
-	}
-}
-
-func (m *inkMap) stroke(path vg.Path, _ pen) {
-	m.walk(path, func(column, row int) { m.inked[column*m.rows+row] = true })
-}
-
-// fill inks each column from the lowest to the highest point of the outline.
-func (m *inkMap) fill(path vg.Path, _ color.NRGBA) {
-	spans := map[int][2]int{}
-	m.walk(path, func(column, row int) {
-		span, ok := spans[column]
-		if !ok {
-			span = [2]int{row, row}
-		}
-		spans[column] = [2]int{min(span[0], row), max(span[1], row)}
-	})
-	for column, span := range spans {
-		for row := span[0]; row <= span[1]; row++ {
-			m.inked[column*m.rows+row] = true
-		}
-	}
-}
-
-func (*inkMap) image(box, *image.Paletted) {}
-func (*inkMap) describe(string)            {}
-
-func (m *inkMap) isFree(b box) bool {
-	for column := max(int(b.x), 0); column <= min(int(b.right()), m.columns-1); column++ {
-		for row := max(int(b.y), 0); row <= min(int(b.top()), m.rows-1); row++ {
-			if m.inked[column*m.rows+row] {
-				return false
+// commonLegend joins the legends that stand above their frames. It returns
+// nothing if a reader would take an entry for something else in another panel.
+func commonLegend(panels []panel) (entries []Entry) {
+	for _, n := range panels {
+		for _, entry := range n.plot.Legend {
+			if n.legend.outside && !slices.ContainsFunc(entries, entry.equals) {
+				entries = append(entries, entry)
 			}
 		}
 	}
-	return true
+	for _, n := range panels {
+		own := n.plot.Legend
+		// A panel that turns its legend off relies on that of another.
+		if n.plot.LegendAt != "none" {
+			own = slices.Concat(own, n.plot.unlisted())
+		}
+		for _, entry := range own {
+			if slices.ContainsFunc(entries, entry.contradicts) {
+				return nil
+			}
+		}
+	}
+	return entries
+}
+
+// unlisted has an entry without a text for each style that the legend lacks.
+func (p *Plot) unlisted() (entries []Entry) {
+	for _, series := range p.Series {
+		if entry := (Entry{Style: &series.Style}); !slices.ContainsFunc(p.Legend, entry.looksLike) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// look is what a reader sees of an entry's sample.
+func (e Entry) look() Style {
+	if e.Patch != nil {
+		return Style{Color: *e.Patch}
+	} else if e.Style == nil {
+		return Style{}
+	}
+	return Style{Color: e.Style.Color, Dash: e.Style.Dash, Marker: e.Style.Marker}
+}
+
+func (e Entry) looksLike(other Entry) bool { return e.look() == other.look() }
+func (e Entry) equals(other Entry) bool {
+	return e.looksLike(other) && slices.Equal(e.Text, other.Text)
+}
+
+func (e Entry) contradicts(other Entry) bool {
+	return e.looksLike(other) != slices.Equal(e.Text, other.Text)
 }

@@ -2,14 +2,11 @@ package figure
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"image"
 	"image/color"
-	"image/png"
 	"math"
 	"slices"
 	"strings"
@@ -19,7 +16,6 @@ import (
 	"codeberg.org/go-pdf/fpdf"
 	"github.com/quench/quench/registry"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 )
@@ -154,23 +150,4 @@ func (g *page) svg() ([]byte, error) {
 	svg := slices.Insert(drawing.Bytes(), bytes.Index(drawing.Bytes(), []byte("<g ")), description.Bytes()...)
 	// vgsvg embeds a PNG under the name of another format.
 	return bytes.ReplaceAll(svg, []byte(`href="data:image/jpg;`), []byte(`href="data:image/png;`)), err
-}
-
-func (g *page) png(dpi int) ([]byte, error) {
-	surface := vgimg.NewWith(vgimg.UseWH(vg.Length(g.w), vg.Length(g.h)), vgimg.UseDPI(dpi))
-	g.draw(&canvas{Canvas: surface})
-	var buffer bytes.Buffer
-	if err := png.Encode(&buffer, surface.Image()); err != nil {
-		return nil, err
-	}
-	return withResolution(buffer.Bytes(), dpi), nil
-}
-
-// withResolution adds the pHYs chunk, which image/png does not write, so that
-// programs place the picture at its true size.
-func withResolution(encoded []byte, dpi int) []byte {
-	const afterHeader, inMetres = 33, 1
-	perMetre := binary.BigEndian.AppendUint32(nil, uint32(math.Round(float64(dpi)/0.0254)))
-	chunk := slices.Concat([]byte("\x00\x00\x00\x09pHYs"), perMetre, perMetre, []byte{inMetres})
-	return slices.Insert(encoded, afterHeader, binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))...)
 }

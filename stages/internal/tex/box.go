@@ -2,6 +2,7 @@ package tex
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -78,7 +79,21 @@ func (b Box) Extent() (height, depth float64) {
 
 // Lines breaks the box where its label asks for it, and wherever a line would
 // be wider than width: between words if possible, and else between glyphs.
+// Lines are made about equally long, so that no word is left alone.
 func (b Box) Lines(width float64) []Box {
+	lines := b.fill(width)
+	for narrower := 0.95 * width; len(lines) > 1 && narrower > width/2; narrower -= width / 20 {
+		even := b.fill(narrower)
+		if len(even) > len(lines) || slices.ContainsFunc(even[1:], func(l Box) bool { return l.Marks[0].starts == nothing }) {
+			break
+		}
+		lines = even
+	}
+	return lines
+}
+
+// fill makes each line as long as it can be.
+func (b Box) fill(width float64) []Box {
 	var lines []Box
 	for start := 0; start < len(b.Marks); {
 		left := 0.0

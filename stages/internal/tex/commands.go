@@ -17,10 +17,12 @@ type command struct {
 
 const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-// plainSymbols are the commands of plain TeX that are passed on as they are.
-const plainSymbols = `alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda
+const greekLetters = `alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda
 	mu nu xi pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega
-	Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+	Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega`
+
+// plainSymbols are the commands of plain TeX that are passed on as they are.
+const plainSymbols = greekLetters + `
 	aleph hbar imath jmath ell wp Re Im partial infty prime emptyset nabla top bot angle triangle
 	forall exists neg flat natural sharp backslash
 	sum prod coprod int oint bigcup bigcap bigoplus bigotimes bigvee bigwedge

@@ -203,6 +203,10 @@ func TestLinesFitAndLoseNothing(t *testing.T) {
 			t.Errorf("%.20s: %d of %d marks are left", text, marks, len(box.Marks))
 		}
 	}
+	box := mustSet(t, Label(`rms error of the final $m$`))
+	if lines := box.Lines(box.Width - 0.5); len(lines) != 2 || lines[1].Width < lines[0].Width/2 {
+		t.Errorf("a label that is a little too long breaks into %+v", lines)
+	}
 	lines := mustSet(t, Label(`one two\\three`)).Lines(100)
 	if len(lines) != 2 || len(lines[1].Marks) != 5 || lines[1].Marks[0].X != 0 {
 		t.Errorf("a forced break gives %+v", lines)

@@ -43,6 +43,18 @@ func Literal(source string) Text {
 	return Text{{Source: strings.ToValidUTF8(source, "\uFFFD"), Literal: true}}
 }
 
+// Symbol sets a single letter, or the name of a Greek one, as mathematics, and
+// any other name literally.
+func Symbol(name string) Text {
+	if len(name) == 1 && isLetter(rune(name[0])) {
+		return Label("$" + name + "$")
+	}
+	if slices.Contains(strings.Fields(greekLetters), name) {
+		return Label(`$\` + name + "$")
+	}
+	return Literal(name)
+}
+
 // Join puts a label between those of texts that are not empty.
 func Join(separator string, texts ...Text) Text {
 	var joined Text
