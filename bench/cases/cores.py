@@ -5,7 +5,7 @@ from sk_study import PAPER, sampling
 
 
 def measure(bench: Bench) -> None:
-    for n, chains, steps in ((1024, 256, 250), (4096, 32, 100)):
+    for n, chains, steps in ((1024, 256, 125), (4096, 32, 60)):
         study = sampling("sk.localize", n, chains, **PAPER | {"steps": steps})
         one, two = bench.interleave(bench.quench(study, jobs=1), bench.quench(study, jobs=2))
         detail = f"{two.wall:.2f} s against {one.wall:.2f} s"

@@ -12,13 +12,13 @@ def best(usage: Usage, unit: str) -> float:
 def measure(bench: Bench) -> None:
     def product(n: int, chains: int) -> Command:
         tests = bench.build("./stages/internal/kernel", test=True)
-        return Command([tests, "-test.run=^$", f"-test.bench=^BenchmarkMul$/^n={n}$/^chains={chains}$", "-test.count=2"])
+        return Command([tests, "-test.run=^$", f"-test.bench=^BenchmarkMul$/^n={n}$/^chains={chains}$"])
 
     limits, small, large, single = bench.interleave(
         Command([bench.build("./bench/limits")]), product(1024, 256), product(4096, 256), product(8192, 1)
     )
     if "GFLOP/s" not in limits.output:
-        print("  The limits are measured only with AVX2 or AVX-512.")
+        print("  The limits are measured only on Linux, with AVX2 or AVX-512.")
         return
     peak, bandwidth = best(limits, "GFLOP/s"), best(limits, "GB/s")
     for n, usage in ((1024, small), (4096, large)):

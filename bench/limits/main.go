@@ -1,5 +1,5 @@
 // Limits prints what one core can do at best: its rate of float32 multiply-adds
-// in registers, and of reading memory. It prints nothing without AVX2.
+// in registers, and of reading memory. It needs Linux and AVX2, or prints nothing.
 package main
 
 func main() { measure() }

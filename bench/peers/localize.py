@@ -1,7 +1,7 @@
 """The paper's localization sampler in numpy and float32, on a GOE matrix.
 
 Usage: localize.py N CHAINS BETA DELTA STEPS K_AMP K_NGD ETA
-Prints the energy per spin of the rounded samples.
+Prints the energy per spin of the rounded samples, and then |m|^2/n at each step.
 """
 
 import sys
@@ -45,12 +45,14 @@ def estimate_mean(a: Floats, y: Floats, beta: float, q: float, k_amp: int, k_ngd
 def main(n: int, chains: int, beta: float, delta: float, steps: int, k_amp: int, k_ngd: int, eta: float) -> None:
     rng = np.random.default_rng(1)
     a, y = goe(n, rng), np.zeros((chains, n), np.float32)
+    path: list[float] = []
     for step in range(steps + 1):
         m = estimate_mean(a, y, beta, q_star(beta, step * delta), k_amp, k_ngd, eta)
+        path.append(float(np.mean(m * m)))
         if step < steps:
             y += delta * m + delta**0.5 * rng.standard_normal(y.shape, dtype=np.float32)
     x = np.where(2 * rng.random(m.shape, dtype=np.float32) - 1 < m, np.float32(1), np.float32(-1))
-    print(-np.mean((x @ a) * x) / 2)
+    print(-np.mean((x @ a) * x) / 2, *path)
 
 
 if __name__ == "__main__":

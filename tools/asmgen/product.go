@@ -19,6 +19,9 @@ var _ = register("product", func() {
 const (
 	tileChains = 6
 	unrolling  = 4
+	// inputAhead is how many bytes ahead each chain is prefetched. The rows are
+	// read too slowly for the processor to do that itself.
+	inputAhead = 192
 )
 
 // tile writes Kernel.tile: one loop for each number of chains. A tile is four
@@ -97,6 +100,9 @@ func (t tileState) body(chains int) {
 			build.ADDQ(operand.U8(64), t.ahead)
 		}
 		for k := range steps {
+			for chain := k; steps == unrolling && chain < chains; chain += unrolling {
+				build.PREFETCHT0(inputs[chain].Offset(inputAhead))
+			}
 			t.step(k, inputs, sums)
 		}
 		build.ADDQ(operand.U32(steps*t.width*t.bytes), t.panel)

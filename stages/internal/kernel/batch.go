@@ -10,7 +10,7 @@ type Batch[T Float] struct {
 // NewBatch returns a batch of zeros.
 func NewBatch[T Float](chains, n int) Batch[T] {
 	stride := batchStride(n, sizeOf[T]())
-	return Batch[T]{Chains: chains, N: n, stride: stride, data: make([]T, chains*stride)}
+	return Batch[T]{Chains: chains, N: n, stride: stride, data: allocate[T](chains * stride)}
 }
 
 // BatchBytes is the memory of a batch whose elements have the given size.

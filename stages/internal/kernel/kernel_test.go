@@ -1,12 +1,12 @@
 package kernel
 
 import (
-	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/stages/internal/isa"
@@ -176,24 +176,11 @@ func testPasses[T Float](t *testing.T) {
 	}
 }
 
-func BenchmarkMul(b *testing.B) {
-	for _, shape := range [][2]int{{1024, 256}, {4096, 256}, {8192, 1}} {
-		n, chains := shape[0], shape[1]
-		b.Run(fmt.Sprintf("n=%d/chains=%d", n, chains), func(b *testing.B) {
-			_, a, src := randomProblem[float32](b, n, chains)
-			dst := NewBatch[float32](chains, n)
-			for b.Loop() {
-				a.Mul(dst, src)
-			}
-			b.ReportMetric(2*float64(n*n*chains*b.N)/float64(b.Elapsed()), "GFLOP/s")
-		})
-	}
-}
-
-func BenchmarkTanh(b *testing.B) {
-	k, _ := New[float32]()
-	src, dst := fill(rand.New(rand.NewPCG(1, 2)), make([]float32, 1024)), make([]float32, 1024)
-	for b.Loop() {
-		k.Tanh(dst, src)
+func TestLargeStorageIsZeroedAndAligned(t *testing.T) {
+	for _, length := range []int{hugePageBytes / 8, hugePageBytes/8 + 1, 3*hugePageBytes/8 - 1} {
+		data := allocate[float64](length)
+		if len(data) != length || slices.Min(data) != 0 || slices.Max(data) != 0 || uintptr(unsafe.Pointer(&data[0]))%hugePageBytes != 0 {
+			t.Errorf("asked for %d zeros on a page's edge, and got %d values at %p", length, len(data), data)
+		}
 	}
 }

@@ -28,7 +28,7 @@ type Matrix[T Float] struct {
 
 // MatrixBytes is the memory of a matrix whose elements have the given size.
 func MatrixBytes(n, elementBytes int) int64 {
-	return int64(n) * int64(roundUp(n*elementBytes, stripBytes))
+	return int64(n)*int64(roundUp(n*elementBytes, stripBytes)) + 2*hugePageBytes
 }
 
 // Pack rounds the couplings to T and packs them, ignoring their diagonal. It
@@ -39,7 +39,7 @@ func Pack[T Float](task *registry.Task, couplings *registry.Couplings) (*Matrix[
 		return nil, err
 	}
 	n, width := couplings.N, k.panelBytes/sizeOf[T]()
-	a := &Matrix[T]{Kernel: k, N: n, width: width, panels: make([]T, n*roundUp(n, width))}
+	a := &Matrix[T]{Kernel: k, N: n, width: width, panels: allocate[T](n * roundUp(n, width))}
 	return a, task.Parallel(roundUp(n, width)/width, func(_, panel int) { a.packPanel(couplings, panel*width) })
 }
 

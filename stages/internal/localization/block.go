@@ -35,7 +35,12 @@ const meanIndex = 2
 func (b *block[T]) state() [4]kernel.Batch[T] { return [4]kernel.Batch[T]{b.y, b.z, b.m, b.old} }
 
 func newBlock[T kernel.Float](task *registry.Task, a *kernel.Matrix[T], chains, carried, measures int) *block[T] {
-	batch := func() kernel.Batch[T] { return kernel.NewBatch[T](chains, a.N) }
+	// One allocation is large enough for huge pages where its parts are not.
+	all, used := kernel.NewBatch[T]((5+carried)*chains, a.N), 0
+	batch := func() kernel.Batch[T] {
+		used += chains
+		return all.Slice(used-chains, used)
+	}
 	b := &block[T]{task: task, a: a, chains: chains, y: batch(), z: batch(), m: batch(), old: batch(), product: batch()}
 	b.q = make([]float64, chains)
 	for range carried {

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
 )
 
 func measure() {
@@ -16,20 +18,22 @@ func measure() {
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && os.Getenv("QUENCH_KERNEL") != "avx2" {
 		spin, read, lanes = spinAVX512Float32, readAVX512Float32, 16
 	}
-	const rounds, sums = 1 << 24, 12
+	const rounds, sums = 1 << 19, 12
 	fmt.Printf("%.1f GFLOP/s\n", bestRate(2*sums*lanes*rounds, func() { spin(rounds) }))
 
-	// As large as the matrix of n = 8192, and written so that each page is its own.
+	// As large as the matrix of n = 8192, on huge pages as that is, and written so
+	// that each page is its own.
 	data := make([]float32, 8192*8192)
+	_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Pointer(&data[0])), 4*len(data)), unix.MADV_HUGEPAGE)
 	for i := range data {
 		data[i] = 1
 	}
 	fmt.Printf("%.1f GB/s\n", bestRate(4*len(data), func() { read(data) }))
 }
 
-// bestRate returns the most units of work per nanosecond in some tries.
+// bestRate returns the most units of work per nanosecond in a second of short tries.
 func bestRate(units int, work func()) (best float64) {
-	for range 10 {
+	for end := time.Now().Add(time.Second); time.Now().Before(end); {
 		start := time.Now()
 		work()
 		best = max(best, float64(units)/float64(time.Since(start)))
