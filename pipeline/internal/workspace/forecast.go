@@ -106,10 +106,12 @@ func (w *Workspace) Fingerprint(stages []*plan.Stage) string {
 	type shape struct {
 		store.StageState
 		Tasks, AllowMissing int
+		// The order of the axes numbers the tasks.
+		Order []string
 	}
 	shapes := map[string]shape{}
 	for _, stage := range stages {
-		shapes[stage.Name] = shape{w.stateOf(stage), stage.Tasks, stage.AllowMissing}
+		shapes[stage.Name] = shape{w.stateOf(stage), stage.Tasks, stage.AllowMissing, study.Names(stage.Axes)}
 	}
 	text, _ := json.Marshal(shapes)
 	return store.Hash(blake3.Sum256(text)).String()

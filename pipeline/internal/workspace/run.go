@@ -120,13 +120,14 @@ func failureOf(results *run.Results, stages []*plan.Stage) error {
 	if first == nil {
 		return nil
 	}
-	return &FailedError{Counts: total, First: *first}
+	return &FailedError{Counts: total, First: *first, Results: results}
 }
 
 // FailedError says that tasks failed. The log has them all.
 type FailedError struct {
 	run.Counts
-	First run.Failure
+	First   run.Failure
+	Results *run.Results
 }
 
 func (e *FailedError) Error() string {

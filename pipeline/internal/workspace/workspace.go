@@ -83,15 +83,17 @@ func Build(config Config, text []byte, files *plan.Files) (*Workspace, error) {
 // FindCache returns the folder given, or QUENCH_CACHE, or the nearest .quench
 // at or above near, or else one in the current folder.
 func FindCache(given, near string) string {
-	if dir := cmp.Or(given, os.Getenv("QUENCH_CACHE")); dir != "" {
-		return dir
-	}
+	return cmp.Or(given, os.Getenv("QUENCH_CACHE"), Nearest(cacheName, near, true), cacheName)
+}
+
+// Nearest returns the path of the folder or file with this name at or above near, or "".
+func Nearest(name, near string, folder bool) string {
 	for dir, _ := filepath.Abs(near); ; dir = filepath.Dir(dir) {
-		if stat, err := os.Stat(filepath.Join(dir, cacheName)); err == nil && stat.IsDir() {
-			return filepath.Join(dir, cacheName)
+		if stat, err := os.Stat(filepath.Join(dir, name)); err == nil && stat.IsDir() == folder {
+			return filepath.Join(dir, name)
 		}
 		if dir == filepath.Dir(dir) {
-			return cacheName
+			return ""
 		}
 	}
 }
