@@ -118,6 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.planCommand(), a.showCommand(), a.graphCommand(),
 		a.stagesCommand(), a.schemaCommand(), a.initCommand(), a.versionCommand(),
 		a.verifyCommand(), a.acceptCommand(), a.gcCommand(),
+		a.statusCommand(), a.cancelCommand(), a.workerCommand(),
 	)
 	return root
 }

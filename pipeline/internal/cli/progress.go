@@ -49,9 +49,11 @@ type progress struct {
 type stageProgress struct {
 	*plan.Stage
 	ended, computed int
-	running         map[int]float64
-	started         time.Time
-	bar             *mpb.Bar
+	// before counts the tasks that had run elsewhere when the clock was started.
+	before  int
+	running map[int]float64
+	started time.Time
+	bar     *mpb.Bar
 }
 
 func (a *app) startProgress(stages []*plan.Stage) *progress {
@@ -95,6 +97,17 @@ func (p *progress) observe(event run.Event) {
 	if stage.ended++; event.State != run.Cached {
 		stage.computed++
 	}
+}
+
+// set takes the counts of a stage whose tasks run elsewhere.
+func (p *progress) set(of *plan.Stage, counts run.Counts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	stage := p.byID[of.ID]
+	if stage.started.IsZero() && counts.Ran > 0 {
+		stage.started, stage.before = time.Now(), counts.Ran
+	}
+	stage.ended, stage.computed = counts.Ran+counts.Cached+counts.Failed, counts.Ran-stage.before
 }
 
 // status returns whether the stage is under way, the fraction done, and both in words.

@@ -12,12 +12,14 @@ import (
 	"time"
 
 	"github.com/quench/quench/pipeline/internal/run"
+	"github.com/quench/quench/pipeline/internal/slurm"
 	"github.com/quench/quench/pipeline/internal/workspace"
 	"github.com/spf13/cobra"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	checkpointEvery := durationFlag(run.DefaultCheckpointEvery)
+	var cluster *clusterFlags
 	command := &cobra.Command{
 		Use:   "run STUDY [STAGE...]",
 		Short: "Run what is out of date, and write the outputs",
@@ -29,6 +31,9 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if cluster.given() {
+				return a.runOnCluster(ctx, slurm.Request{Workspace: w, Stages: stages, CheckpointEvery: time.Duration(checkpointEvery)}, cluster)
+			}
 			options := a.budget()
 			progress := a.startProgress(stages)
 			options.CheckpointEvery, options.Observe = time.Duration(checkpointEvery), progress.observe
@@ -38,6 +43,7 @@ func (a *app) runCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().Var(&checkpointEvery, "checkpoint-every", "how often a long task saves its state")
+	cluster = addClusterFlags(command)
 	return command
 }
 

@@ -1,0 +1,90 @@
+package slurm
+
+import (
+	"slices"
+	"time"
+
+	"github.com/quench/quench/pipeline/internal/plan"
+	"github.com/quench/quench/pipeline/internal/study"
+)
+
+// A stage is left to the last job only if it has at most this many tasks, and takes at most this long.
+const (
+	mostClosingTasks = 200
+	longestClosing   = time.Minute
+)
+
+// chain is a [Group] in the making. Its stages have the same axes, unless it is the last.
+type chain struct {
+	demands []*demand
+	// after are the chains that it reads, and ancestors those that they read too.
+	after, ancestors []*chain
+}
+
+func (c *chain) resources() study.Resources {
+	if len(c.demands) == 0 {
+		return study.Resources{}
+	}
+	return c.demands[0].Resources
+}
+
+// takes reports whether a stage can run in the chain's jobs without making them wait for anything more.
+func (c *chain) takes(d *demand, reads []*chain) bool {
+	// A time is for one task, so a second stage that has one needs a job of its own.
+	fits := d.cheap() || d.Resources == c.resources() && d.Resources.Time == 0
+	return fits && slices.Equal(d.Dims, c.demands[0].Dims) &&
+		!slices.ContainsFunc(reads, func(other *chain) bool { return other != c && !slices.Contains(c.ancestors, other) })
+}
+
+// formChains returns each chain after those that it reads. The last has the
+// small stages at the end of the study, and waits for all the others.
+func formChains(demands []*demand) []*chain {
+	var chains []*chain
+	closing, closes := &chain{}, closingStages(demands)
+	chainOf := map[*plan.Stage]*chain{}
+	for _, d := range demands {
+		var reads []*chain
+		for _, from := range d.Upstream {
+			if c := chainOf[from]; c != nil && !slices.Contains(reads, c) {
+				reads = append(reads, c)
+			}
+		}
+		home := closing
+		if !slices.Contains(reads, closing) {
+			if i := slices.IndexFunc(reads, func(c *chain) bool { return c.takes(d, reads) }); i >= 0 {
+				home = reads[i]
+			} else if !closes[d.Stage] {
+				home = newChain(reads)
+				chains = append(chains, home)
+			}
+		}
+		home.demands, chainOf[d.Stage] = append(home.demands, d), home
+	}
+	closing.after = chains
+	return append(chains, closing)
+}
+
+func newChain(reads []*chain) *chain {
+	c := &chain{after: reads}
+	for _, read := range reads {
+		for _, ancestor := range append([]*chain{read}, read.ancestors...) {
+			if !slices.Contains(c.ancestors, ancestor) {
+				c.ancestors = append(c.ancestors, ancestor)
+			}
+		}
+	}
+	return c
+}
+
+// closingStages has the stages to run, and is true for the small ones that only such others read.
+func closingStages(demands []*demand) map[*plan.Stage]bool {
+	closes := map[*plan.Stage]bool{}
+	for _, d := range slices.Backward(demands) {
+		small := d.cheap() && d.stale <= mostClosingTasks && d.each*time.Duration(d.stale) <= longestClosing
+		closes[d.Stage] = small && !slices.ContainsFunc(d.Downstream, func(reader *plan.Stage) bool {
+			closing, runs := closes[reader]
+			return runs && !closing
+		})
+	}
+	return closes
+}
