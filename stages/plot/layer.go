@@ -19,7 +19,7 @@ type layer struct {
 	Y      []string        `param:"y" doc:"Column for the y axis, or a list of them."`
 	By     []string        `param:"by" optional:"true" doc:"Column, or list of columns, whose values each get a series. Equal values have one colour in all layers."`
 	Label  *string         `param:"label" doc:"Entry in the legend; by default a layer's name, and none if empty."`
-	Style  string          `param:"style" default:"auto" choices:"auto|points|linepoints|line|dashed|dotted|dashdot|band" doc:"How to draw: auto marks up to 40 points and joins more; band shades the errors."`
+	Style  string          `param:"style" default:"auto" choices:"auto|points|linepoints|line|dashed|dotted|dashdot|band" doc:"How to draw: auto marks up to 40 points and joins more, unless they come in no order; band shades the errors."`
 	Color  string          `param:"color" optional:"true" doc:"Colour of all its series: #rrggbb, blue, red, green, purple, orange, skyblue, grey, black, yellow or white."`
 	Marker string          `param:"marker" default:"auto" choices:"auto|circle|square|triangle|diamond|triangle_down" doc:"Shape of the points."`
 	Open   bool            `param:"open" default:"false" doc:"Leave the markers unfilled."`

@@ -2,6 +2,8 @@ package plot
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -95,5 +97,17 @@ func TestOnlyNamesOfLettersBecomeSymbols(t *testing.T) {
 	plot := plotsOf(t, draw(t, lines, linesOf(table, "beta", "sum", "kind")))[0]
 	if got := append(legendOf(plot), plot.X.Label.String(), plot.Y.Label.String()); !slices.Equal(got, []string{"mu", "n", `$\beta$`, "sum"}) {
 		t.Errorf("the texts are %q", got)
+	}
+}
+
+func TestACloudIsNotJoined(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for dash, x := range map[figure.Dash]func(float64) float64{
+		figure.NoLine: func(float64) float64 { return random.Float64() }, figure.Solid: math.Sin,
+	} {
+		table := tabulate(axis("one", 1), axis("t", span(0, 20, 100)...), []string{"x"}, func(_, t float64) []float64 { return []float64{x(t)} })
+		if got := plotsOf(t, draw(t, lines, linesOf(table, "x", "t")))[0].Series[0].Dash; got != dash {
+			t.Errorf("the dash is %v, not %v", got, dash)
+		}
 	}
 }

@@ -128,3 +128,13 @@ func TestBandsOfAnyLengthCoverTheirErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestABandThatTurnsBackHasNoHole(t *testing.T) {
+	table := xy([]float64{0, 1, 0}, 0.4, 0.5, 0.6)
+	table.Columns = append(table.Columns, registry.Numbers("y_err", 0.3, 0.3, 0.3))
+	p := linesOf(table, "x", "y")
+	p.Style, p.DPI = "band", 300
+	if look(draw(t, lines, p)).at(0.3, 0.5) == rgb(0xFFFFFF) {
+		t.Error("the band is white where it overlaps itself")
+	}
+}

@@ -106,21 +106,23 @@ func shade(axis figure.Axis, value float64) int {
 // manner settles what is common to the curves of a source. Its Dash and
 // Marker only say whether there are lines and markers.
 func (t *stylist) manner(s source) figure.Style {
-	longest, inX, inY := 0, false, false
+	longest, total, turns, inX, inY := 0, 0, 0, false, false
 	for _, c := range s.curves {
 		count := 0
 		for _, run := range c.runs {
-			count += len(run)
+			count, turns = count+len(run), turns+len(figure.Sweeps(run))-1
 			for _, p := range run {
 				inX, inY = inX || p.XErr > 0, inY || p.Below+p.Above > 0
 			}
 		}
-		longest = max(longest, count)
+		longest, total = max(longest, count), total+count
 	}
 	few, style := longest <= fewPoints, s.Style
+	// In random order, two points in three are turns.
+	cloud := longest >= 10 && turns > total/3
 	switch main := s.name == ""; {
 	case style != "auto":
-	case longest == 1 || few && len(t.x.categories) > 0 && !s.area:
+	case longest == 1 || cloud || few && len(t.x.categories) > 0 && !s.area:
 		style = "points"
 	case !few || s.area || !main && !inX && !inY:
 		style = "line"

@@ -109,9 +109,12 @@ func TestPanelsShareALegendUnlessItWouldMislead(t *testing.T) {
 		text, place string
 		common      int
 	}{{"a", "outside", 1}, {"", "none", 1}, {"b", "outside", 0}, {"b", "auto", 0}, {"", "auto", 0}} {
-		g := layOut(t, 2, plot("a", "outside"), plot(c.text, c.place))
+		g := layOut(t, 2, plot("a", "outside"), plot(c.text, c.place), plot("", "none"))
 		if len(g.legend.entries) != c.common || len(g.panels[0].legend.entries) != 1-c.common {
 			t.Errorf("%+v: the page has the entries %v", c, g.legend.entries)
 		}
+	}
+	if g := layOut(t, 2, plot("a", "outside"), Plot{}); len(g.legend.entries) > 0 {
+		t.Error("a short legend left the only panel that it serves")
 	}
 }

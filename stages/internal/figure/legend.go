@@ -22,7 +22,7 @@ type legend struct {
 	// cells are the entries' places, from the legend's lower left corner.
 	cells  []box
 	sample float64
-	// backed puts white behind a legend that must cover something.
+	// backed gives a legend a white ground and a frame.
 	backed, outside bool
 }
 
@@ -124,11 +124,13 @@ func (t *typesetter) freePlace(entries []Entry, ink *inkMap, inner box) (legend,
 		if l.w > inner.w || l.h > inner.h {
 			continue
 		}
-		for _, places := range [][][2]float64{corners, edges} {
+		for kind, places := range [][][2]float64{corners, edges} {
 			for _, clearance := range []float64{24, 12, 6, 3} {
 				for _, place := range places {
 					l.x, l.y = inner.x+place[0]*(inner.w-l.w), inner.y+place[1]*(inner.h-l.h)
 					if ink.isFree(l.grown(clearance)) {
+						// Away from a corner, the legend's markers would pass for data.
+						l.backed = kind > 0 && slices.ContainsFunc(entries, func(e Entry) bool { return e.look().Marker != NoMarker })
 						return l, true
 					}
 				}
@@ -174,14 +176,22 @@ func (s Style) drawSample(to painter, in box) {
 }
 
 // commonLegend joins the legends that stand above their frames. It returns
-// nothing if a reader would take an entry for something else in another panel.
+// nothing if a reader would take an entry for something else in another panel,
+// or if a low legend serves only its own.
 func commonLegend(panels []panel) (entries []Entry) {
+	served, tall := 0, false
 	for _, n := range panels {
+		if n.legend.outside || n.plot.LegendAt == "none" {
+			served, tall = served+1, tall || n.legend.h > n.view.frame.h/5
+		}
 		for _, entry := range n.plot.Legend {
 			if n.legend.outside && !slices.ContainsFunc(entries, entry.equals) {
 				entries = append(entries, entry)
 			}
 		}
+	}
+	if served < 2 && !tall {
+		return nil
 	}
 	for _, n := range panels {
 		own := n.plot.Legend

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -68,11 +69,30 @@ func (v view) keptInside(text block, at placement) placement {
 	return at
 }
 
+// Sweeps splits a run wherever it turns back in x. Neighbours share the turning point.
+func Sweeps(run []Point) (sweeps [][]Point) {
+	start, heading := 0, 0
+	for i := 1; i < len(run); i++ {
+		if step := cmp.Compare(run[i].X, run[i-1].X); step != 0 {
+			if step == -heading {
+				sweeps, start = append(sweeps, run[start:i]), i-1
+			}
+			heading = step
+		}
+	}
+	return append(sweeps, run[start:])
+}
+
 func (v view) drawShade(to painter, series Series) {
 	if !series.Band && !series.Area {
 		return
 	}
+	var sweeps [][]Point
 	for _, run := range series.Runs {
+		// An outline that crossed itself would have holes.
+		sweeps = append(sweeps, Sweeps(run)...)
+	}
+	for _, run := range sweeps {
 		upper, lower := make([]vg.Point, len(run)), make([]vg.Point, len(run))
 		for i, p := range run {
 			upper[i], lower[i] = v.at(p.X, p.Y+p.Above), v.at(p.X, p.Y-p.Below)
