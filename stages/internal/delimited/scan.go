@@ -100,12 +100,18 @@ func (s *Scanner) Next() bool {
 		}
 		s.err = s.split(line)
 		// A lone "" is how a table of one column writes a missing value.
-		if s.err == nil && (filled(s.Cells) > 0 || s.separator == wholeLine && s.quoted[0]) {
+		if s.err == nil && (filled(s.Cells) > 0 && !isRule(s.text) || s.separator == wholeLine && s.quoted[0]) {
 			return true
 		}
 		s.afterGap = true
 	}
 	return false
+}
+
+// isRule is true of a line that is only drawn: "-----", "|---|---|", "-,-,-" or
+// Markdown's fence. A lone "-" or "--" is a missing value.
+func isRule(line string) bool {
+	return len(line) > 2 && strings.TrimLeft(line, "-=_+:|,; \t") == "" || strings.HasPrefix(line, "```")
 }
 
 var spreadsheetErrors = []string{"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}

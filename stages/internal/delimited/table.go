@@ -166,8 +166,10 @@ func nameColumns(columns []column, names []string) error {
 func tidy(cell string) string { return strings.Clone(norm.NFC.String(cell)) }
 
 // decorated matches numbers in notations that are not read: (1.5), 1.5-, 12%,
-// $3, 1 234, digits of other scripts, and Fortran's asterisks.
-var decorated = regexp.MustCompile(`^(\(?[-+−]?\p{Sc}?\p{Nd}[\p{Nd}.,．'\p{Zs}]*[-)%\p{Sc}]?|\*{4,})$`)
+// $3, 1 234, digits of other scripts, Fortran's asterisks, 1.5(2), 1.5 ± 0.2
+// and Mathematica's 1.5*^-3.
+var decorated = regexp.MustCompile(`^(\(?[-+−]?\p{Sc}?\p{Nd}[\p{Nd}.,．'\p{Zs}]*[-)%\p{Sc}]?|\*{4,}|` +
+	`[-+−]?\d[\d.,]*([eE][-+]?\d+)? *(\(\d+\)|±|\+/?-|\*\^)[-+\d.,eE ]*)$`)
 
 // holdsText decides a column's type. Words among numbers are more often damage
 // than labels, so they make a column of texts only if they are the majority.

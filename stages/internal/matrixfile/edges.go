@@ -16,6 +16,8 @@ import (
 type fields struct {
 	width, i, j, weight int
 	labelled            bool
+	// amongOthers says that width counts all cells, of which the others may be empty.
+	amongOthers bool
 }
 
 var (
@@ -41,7 +43,9 @@ func readEntries(text *delimited.Text, first, count int, f fields) ([]entry, err
 	rows := text.From(first)
 	for rows.Next() {
 		start, width := delimited.Indent(rows.Cells), len(delimited.Trim(rows.Cells))
-		if f.labelled {
+		if f.amongOthers {
+			start, width = 0, len(rows.Cells)
+		} else if f.labelled {
 			start, width = start+1, width-1
 		}
 		if width != f.width {
@@ -97,12 +101,14 @@ func (e entry) high() int { return int(max(e.i, e.j)) }
 
 func (g *grid) readEdges() (*registry.Couplings, error) {
 	f := fields{width: min(max(g.usual, 2), 3), i: 0, j: 1, weight: 2, labelled: g.labelled}
-	if g.namesEdges() && f.width == 3 && len(g.names) == 3 {
+	if len(g.names) == 3 {
 		switch slices.IndexFunc(g.names, weightName.MatchString) {
 		case 0:
-			f.weight, f.i, f.j = 0, 1, 2
+			f.width, f.weight, f.i, f.j = 3, 0, 1, 2
 		case 1:
-			f.weight, f.j = 1, 2
+			f.width, f.weight, f.j = 3, 1, 2
+		case 2:
+			f.width = 3
 		}
 	}
 	graph, err := g.readGraph(f)

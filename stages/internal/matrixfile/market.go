@@ -73,11 +73,7 @@ func (m market) readCoordinates(declared float64) (*registry.Couplings, error) {
 	if m.pattern {
 		width = 2
 	}
-	rows := 0
-	for scanner := m.text.From(1); scanner.Next(); {
-		rows++
-	}
-	entries, err := readEntries(m.text, 1, rows, fields{width: width, i: 0, j: 1, weight: 2})
+	entries, err := readEntries(m.text, 1, countRows(m.text, 1), fields{width: width, i: 0, j: 1, weight: 2})
 	if err == nil {
 		err = checkCount(m.text.Sample[0].Line, declared, len(entries), "entries")
 	}

@@ -42,6 +42,9 @@ func (r reader) readText(content string) (*registry.Couplings, error) {
 		return nil, err
 	}
 	g := &grid{reader: r, text: text}
+	if header, f, found := g.findWideHeader(); found {
+		return g.readWideEdges(header, f)
+	}
 	if err := g.findTop(); err != nil {
 		return nil, err
 	}
