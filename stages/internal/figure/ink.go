@@ -26,9 +26,10 @@ func inkOf(v view, p *Plot, notes []block) *inkMap {
 func (m *inkMap) walk(path vg.Path, visit func(column, row int)) {
 	var from vg.Point
 	for _, component := range path {
-		if component.Type == vg.CloseComp {
+		switch component.Type {
+		case vg.CloseComp:
 			component.Pos = path[0].Pos
-		} else if component.Type == vg.MoveComp {
+		case vg.MoveComp:
 			from = component.Pos
 		}
 		way := component.Pos.Sub(from)

@@ -36,7 +36,7 @@ func FuzzLabel(f *testing.F) {
 	})
 }
 
-// FuzzTranslate runs no TeX, and so tries a hundred times as many labels as FuzzLabel.
+// FuzzTranslate runs no TeX, and so tries many more labels than FuzzLabel.
 func FuzzTranslate(f *testing.F) {
 	controlWord := regexp.MustCompile(`\\(?:[a-zA-Z]+|.)`)
 	codes := []string{`\relax\root\of\cal\Glyph\sevenrm`, `\` + strings.Join(strings.Fields(delimiterSizes), `\`)}
