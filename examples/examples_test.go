@@ -147,9 +147,11 @@ func TestIsingPlugin(t *testing.T) {
 		t.Errorf("the stage has %d lines", lines)
 	}
 	f.exits(0, "go", "mod", "edit", "-replace", "github.com/quench/quench="+checkout)
+	if output, err := f.command("go", "list", "-deps").CombinedOutput(); err != nil {
+		t.Fatalf("run `go mod tidy` in examples/ising, to follow quench's own modules: %v\n%.500s", err, output)
+	}
 	rebuilt := func(want ran) {
 		t.Helper()
-		// If this asks for `go mod tidy`, run that in examples/ising.
 		f.exits(0, "go", "build", "-ldflags=-s", "-o", "ising")
 		f.runs(want, "./ising", "run", "onsager.toml", "--set", "stage.bath.sweeps=100")
 	}

@@ -159,7 +159,7 @@ func TestSumsOfProductsAgreeWithGo(t *testing.T) {
 				if rapid.Bool().Draw(t, "times") {
 					text, term = fmt.Sprint(text, "*", x), float64(term*x)
 				} else {
-					text, term = fmt.Sprint(text, "/-", x, "^2"), term/-math.Pow(x, 2)
+					text, term = fmt.Sprint(text, "/-", x, "^2"), term/-(x*x)
 				}
 			}
 			if sign == "-" {

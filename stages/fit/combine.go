@@ -47,7 +47,7 @@ func combine(crossings []crossing) (common crossing, drift bool) {
 func inverseVariances(stdErrs []float64) []float64 {
 	weights := make([]float64, len(stdErrs))
 	for i, stdErr := range stdErrs {
-		weights[i] = math.Pow(stdErrs[0]/stdErr, 2)
+		weights[i] = square(stdErrs[0] / stdErr)
 	}
 	if !isFinite(floats.Sum(weights)) {
 		weights = slices.Repeat([]float64{1}, len(weights))

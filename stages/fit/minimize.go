@@ -138,7 +138,7 @@ func (p problem) derivative(parameters, values []float64, j int, step float64) d
 			floats.Add(above, below)
 			floats.AddScaled(above, -2, values)
 			change, bend := norm(slope), norm(above)
-			if inaccuracy := math.Pow(bend/change, 2) + epsilon*size/change; inaccuracy < best.inaccuracy && change > 100*roundingLevel*size {
+			if inaccuracy := square(bend/change) + epsilon*size/change; inaccuracy < best.inaccuracy && change > 100*roundingLevel*size {
 				floats.Scale(0.5/step, slope)
 				best = difference{slope: slope, step: step, inaccuracy: inaccuracy}
 			}

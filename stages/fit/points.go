@@ -209,6 +209,8 @@ func pick[T int | float64](values []T, indices []int) []T {
 	return picked
 }
 
+func square(x float64) float64 { return float64(x * x) }
+
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 func finiteOrEmpty(x float64) float64 {

@@ -140,7 +140,7 @@ func (p powerLawParams) newLogLaw(data points) (logLaw, error) {
 	}
 	lightest := floats.Min(f.weights)
 	for _, weight := range f.weights {
-		f.squaredWeights = append(f.squaredWeights, math.Pow(weight/lightest, 2))
+		f.squaredWeights = append(f.squaredWeights, square(weight/lightest))
 	}
 	f.size = norm(f.weights)
 	return f, nil

@@ -82,7 +82,7 @@ func TestJackknifeMatchesLeavingRowsOut(t *testing.T) {
 }
 
 func TestErrorsCoverTheTruth(t *testing.T) {
-	// The jackknife is asymptotic, and a fourth moment needs many samples: with 200, its intervals cover 64%.
+	// The jackknife is asymptotic, and a fourth moment needs many samples: with 200, its intervals cover about 65%.
 	const groups, oneSigma = 1000, 0.6827
 	_, column := summarizeGaussians(t, groups, 1000,
 		"variance = mean(x^2) - mean(x)^2; ratio = mean(x^2) / mean(x); binder = 1 - mean(x^4) / (3 * mean(x^2)^2)")
