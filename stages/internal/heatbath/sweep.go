@@ -116,7 +116,7 @@ func updateSite[T kernel.Float](lanes []lane[T], site, k int, a0, a1, a2 T) {
 	for i := range lanes {
 		l := &lanes[i]
 		change := l.change
-		h := l.local[k] + T(a0*change[start]) + T(a1*change[start|1]) + T(a2*change[start|2])
+		h := l.local[k] + T(a0*change[start]) + T(a1*change[start|1]) + T(a2*change[start|2]) //nolint:unconvert // the conversions forbid fusing
 		drive, word := float64(l.twoBeta*float64(h)), l.words[k]
 		bracket := &brackets[word>>(32-bracketBits)]
 		margin := drive - bracket.middle
