@@ -107,6 +107,9 @@ func (s *Stage) OutputName(output int) string {
 	return s.Name + "." + s.Ports[output].Name
 }
 
+// NamedDims are those that the stage's parameters vary along.
+func (s *Stage) NamedDims() []*study.Dim { return dimsOf(s.named) }
+
 // Task is one point of one stage.
 type Task struct {
 	Stage *Stage
