@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/quench/quench/pipeline/internal/plan"
@@ -67,13 +68,50 @@ func survey(ctx context.Context, w *workspace.Workspace, stages []*plan.Stage) (
 		d := &demand{Stage: stage, states: result.States, stale: result.Stale}
 		d.each, d.basis = estimate(stage, recorded)
 		if result.Cached > 0 {
-			if d.each = results.Duration(stage) / time.Duration(result.Cached); d.basis != declaredQuick || d.each > cheapTask {
-				d.basis = ownRecords
-			}
+			d.learn(results.Duration(stage)/time.Duration(result.Cached), hasNewSettings(w.Plan, d))
 		}
 		demands = append(demands, d)
 	}
 	return demands, nil
+}
+
+// learn takes the mean duration of the stage's cached tasks.
+func (d *demand) learn(mean time.Duration, newSettings bool) {
+	switch {
+	case d.basis == declaredQuick && mean <= cheapTask:
+		d.each = max(d.each, mean)
+	case !newSettings:
+		d.each, d.basis = mean, ownRecords
+	case d.basis != statedTime:
+		d.each, d.basis = mean, otherRecords
+	}
+}
+
+// hasNewSettings reports whether a task to run has a value, such as a larger
+// size, that no cached one has. One more sample is no new setting.
+func hasNewSettings(p *plan.Plan, d *demand) bool {
+	cached := map[*study.Dim][]bool{}
+	for _, stage := range p.WithAncestors([]*plan.Stage{d.Stage}) {
+		for _, dim := range stage.NamedDims() {
+			if slices.Contains(d.Dims, dim) {
+				cached[dim] = make([]bool, dim.Len)
+			}
+		}
+	}
+	for task := range d.All() {
+		if d.states[task.Index] == run.Cached {
+			point := task.Point()
+			for dim, values := range cached {
+				values[point[dim.ID]] = true
+			}
+		}
+	}
+	for _, values := range cached {
+		if slices.Contains(values, false) {
+			return true
+		}
+	}
+	return false
 }
 
 // estimate is for a stage with no result yet. Other records of its use may

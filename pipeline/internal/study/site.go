@@ -57,7 +57,7 @@ func ParseSite(name string, text []byte) (Site, error) {
 	for _, node := range root.Get("sbatch").Elements() {
 		option := strings.TrimSpace(node.Value.Text)
 		parts := sbatchOption.FindStringSubmatch(option)
-		if !faults.Expect(node, node.IsText() && parts != nil, `a list with one option in each item, such as ["--qos=long", "--exclusive"]`) {
+		if !faults.Expect(node, node.IsText() && parts != nil && !strings.Contains(option, " -"), `a list with one option in each item, such as ["--qos=long", "--exclusive"]`) {
 			continue
 		}
 		if flag := parts[1] + parts[2]; siteKeys[flag] != "" {
