@@ -160,7 +160,7 @@ func (s *Scanner) split(line string) error {
 		if len(s.Cells) == MaxCells {
 			return fmt.Errorf("line %d has %w", s.Line, errTooManyCells)
 		}
-		cell, quoted, literal := "", false, 0
+		quoted, literal := false, 0
 		if line != "" && line[0] == '"' {
 			open := end - len(line)
 			literal = quoteLength(s.file.text[open:])
@@ -176,7 +176,8 @@ func (s *Scanner) split(line string) error {
 			}
 		}
 		length := literal + s.cellLength(line[literal:])
-		if cell, more = line[:length], length < len(line); quoted {
+		cell := line[:length]
+		if more = length < len(line); quoted {
 			cell = unquote(line[1 : literal-1])
 		} else if remarks {
 			if before, _, found := strings.Cut(cell, " #"); found && KindOf(strings.TrimSpace(before)) == Number {

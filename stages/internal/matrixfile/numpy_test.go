@@ -29,7 +29,7 @@ func npz(members map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		size := uint64(len(members[key]))
 		member, _ := writer.CreateRaw(&zip.FileHeader{Name: key + ".npy", CompressedSize64: size, UncompressedSize64: size})
-		member.Write([]byte(members[key]))
+		_, _ = member.Write([]byte(members[key]))
 	}
 	writer.Close()
 	return buffer.String()

@@ -35,7 +35,7 @@ func archive(namesAndFiles ...string) []byte {
 	writer := zip.NewWriter(&buffer)
 	for pair := range slices.Chunk(namesAndFiles, 2) {
 		member, _ := writer.Create(pair[0])
-		io.WriteString(member, pair[1])
+		_, _ = io.WriteString(member, pair[1])
 	}
 	writer.Close()
 	return buffer.Bytes()
@@ -111,14 +111,14 @@ func TestShapesAndWriters(t *testing.T) {
 func claiming(size int, member, padding []byte) []byte {
 	var packed, buffer bytes.Buffer
 	packer, _ := flate.NewWriter(&packed, flate.BestSpeed)
-	packer.Write(member)
+	_, _ = packer.Write(member)
 	packer.Close()
 	packed.Write(padding)
 	writer := zip.NewWriter(&buffer)
 	raw, _ := writer.CreateRaw(&zip.FileHeader{
 		Name: "a.npy", Method: zip.Deflate, CRC32: 1, CompressedSize64: uint64(packed.Len()), UncompressedSize64: uint64(size),
 	})
-	raw.Write(packed.Bytes())
+	_, _ = raw.Write(packed.Bytes())
 	writer.Close()
 	return buffer.Bytes()
 }
