@@ -104,7 +104,7 @@ func (r *runner) findOrCompute(ctx context.Context, task plan.Task, recipe plan.
 			return nil
 		}
 		defer release()
-		if err := r.store.Refresh(); err != nil {
+		if err := r.refreshBefore(task); err != nil {
 			return err
 		}
 	}
@@ -119,6 +119,17 @@ func (r *runner) findOrCompute(ctx context.Context, task plan.Task, recipe plan.
 		return r.store.Sync()
 	}
 	return nil
+}
+
+// refreshBefore reads what other runs have stored, unless that was done lately and the task has waited for none of them.
+func (r *runner) refreshBefore(task plan.Task) error {
+	if _, waited := r.toldWaiting.Load(task); !waited && r.options.RefreshEvery > 0 {
+		if last := r.refreshed.Load(); last != nil && time.Since(*last) < r.options.RefreshEvery {
+			return nil
+		}
+		r.refreshed.Store(new(time.Now()))
+	}
+	return r.store.Refresh()
 }
 
 // find sets the outcome to Cached if the store has a usable record other than

@@ -63,6 +63,8 @@ type Options struct {
 	AtOnce int
 	// MoreMemory tells the user how to raise Memory, if not with --memory.
 	MoreMemory string
+	// RefreshEvery spaces the looks at what other runs have stored. With zero, one precedes each task.
+	RefreshEvery time.Duration
 	// CheckpointEvery is DefaultCheckpointEvery if zero.
 	CheckpointEvery time.Duration
 	// CheckpointRequests asks every running task for a checkpoint each time that it grows.
@@ -93,7 +95,8 @@ type runner struct {
 	cores   corePool
 	abort   context.CancelCauseFunc
 	// saving counts the checkpoints being written.
-	saving atomic.Int64
+	saving    atomic.Int64
+	refreshed atomic.Pointer[time.Time]
 
 	queue
 	observing   sync.Mutex
