@@ -18,8 +18,12 @@ import (
 	"github.com/quench/quench/pipeline/internal/workspace"
 )
 
-// reportEvery is how often a job that has finished more tasks says so.
-const reportEvery = 20 * time.Second
+const (
+	// reportEvery is how often a job that has finished more tasks says so.
+	reportEvery = 20 * time.Second
+	// refreshEvery is how often a job lists the journals, of which a large run has thousands.
+	refreshEvery = 10 * time.Second
+)
 
 // worker is one start of one job.
 type worker struct {
@@ -119,7 +123,8 @@ func (w *worker) work(signalled context.Context, options run.Options) error {
 	group := w.groupOf(w.job)
 	options.Jobs, options.AtOnce, options.Log, options.Observe = group.Request.Cores, group.AtOnce, w.log, w.observe
 	options.Compute = func(task plan.Task) bool { return w.assigned.owner(task) == w.job }
-	options.CheckpointEvery, options.MoreMemory = w.CheckpointEvery, "set memory in the stage's resources"
+	options.CheckpointEvery, options.RefreshEvery = w.CheckpointEvery, refreshEvery
+	options.MoreMemory = "set memory in the stage's resources"
 
 	ctx, stop := context.WithCancelCause(signalled)
 	var watchers sync.WaitGroup
