@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"time"
 	"unsafe"
@@ -34,9 +35,18 @@ func measure() {
 // bestRate returns the most units of work per nanosecond in a second of short tries.
 func bestRate(units int, work func()) (best float64) {
 	for end := time.Now().Add(time.Second); time.Now().Before(end); {
-		start := time.Now()
+		start := cpuNanoseconds()
 		work()
-		best = max(best, float64(units)/float64(time.Since(start)))
+		best = max(best, float64(units)/float64(cpuNanoseconds()-start))
 	}
 	return best
+}
+
+// cpuNanoseconds leaves out the time that other processes take from this one.
+func cpuNanoseconds() int64 {
+	var now unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now); err != nil {
+		log.Fatal(err)
+	}
+	return now.Nano()
 }
