@@ -1,4 +1,4 @@
-// Limits prints what one core can do at best: its rate of float32 multiply-adds
+// Limits prints what one core can do: its rate of float32 multiply-adds
 // in registers, and of reading memory. It needs Linux and AVX2, or prints nothing.
 package main
 

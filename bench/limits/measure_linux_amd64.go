@@ -20,7 +20,8 @@ func measure() {
 		spin, read, lanes = spinAVX512Float32, readAVX512Float32, 16
 	}
 	const rounds, sums = 1 << 19, 12
-	fmt.Printf("%.1f GFLOP/s\n", bestRate(2*sums*lanes*rounds, func() { spin(rounds) }))
+	peak, _ := rates(2*sums*lanes*rounds, func() { spin(rounds) })
+	fmt.Printf("%.1f GFLOP/s\n", peak)
 
 	// As large as the matrix of n = 8192, on huge pages as that is, and written so
 	// that each page is its own.
@@ -29,17 +30,21 @@ func measure() {
 	for i := range data {
 		data[i] = 1
 	}
-	fmt.Printf("%.1f GB/s\n", bestRate(4*len(data), func() { read(data) }))
+	// Memory is shared and has no steady peak, so this is a mean, as the product's rate is.
+	_, bandwidth := rates(4*len(data), func() { read(data) })
+	fmt.Printf("%.1f GB/s\n", bandwidth)
 }
 
-// bestRate returns the most units of work per nanosecond in a second of short tries.
-func bestRate(units int, work func()) (best float64) {
-	for end := time.Now().Add(time.Second); time.Now().Before(end); {
+// rates returns the best and the mean units of work per nanosecond, in a second of short tries.
+func rates(units int, work func()) (best, mean float64) {
+	var tries, total int64
+	for ; total < int64(time.Second); tries++ {
 		start := cpuNanoseconds()
 		work()
-		best = max(best, float64(units)/float64(cpuNanoseconds()-start))
+		took := cpuNanoseconds() - start
+		best, total = max(best, float64(units)/float64(took)), total+took
 	}
-	return best
+	return best, float64(units) * float64(tries) / float64(total)
 }
 
 // cpuNanoseconds leaves out the time that other processes take from this one.
