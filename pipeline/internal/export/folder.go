@@ -118,8 +118,13 @@ func (f *folder) foreign(name string) error {
 }
 
 func (f *folder) publish(manifest *Manifest) error {
+	// A rival run lists its files before it writes them, so the list is read last.
+	present := map[string]string{manifestName: f.hash(manifestName)}
+	for name := range f.drafts {
+		present[name] = f.hash(name)
+	}
 	owned := f.owned()
-	if _, ok := owned[manifestName]; !ok && f.hash(manifestName) != "" {
+	if _, ok := owned[manifestName]; !ok && present[manifestName] != "" {
 		return f.foreign(manifestName)
 	}
 	delete(owned, manifestName)
@@ -127,7 +132,7 @@ func (f *folder) publish(manifest *Manifest) error {
 	var changed []string
 	files := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(f.drafts)) {
-		current := f.hash(name)
+		current := present[name]
 		if _, ok := owned[name]; !ok && current != "" && current != f.drafts[name].hash {
 			problems = append(problems, f.foreign(name))
 			continue

@@ -68,6 +68,12 @@ func syntaxFault(name string, err error) Fault {
 	}
 	fault := Fault{File: name, Line: syntax.Position.Line, Key: syntax.LastKey, Problem: "not valid TOML: " + syntax.Message}
 	switch {
+	case strings.Contains(syntax.Message, `\u00a0`):
+		fault.Problem += "; that is a non-breaking space, so type a plain one"
+	case strings.ContainsAny(syntax.Message, "“”‘’"):
+		fault.Problem += "; use straight quotes"
+	case strings.Contains(syntax.Message, "'0x0d'"):
+		fault.Problem += "; save the file with LF or CRLF line endings"
 	case strings.Contains(syntax.Message, "escape"):
 		fault.Problem += `; put TeX in single quotes, as in '$\beta$'`
 	case strings.Contains(syntax.Message, "expected value"):
