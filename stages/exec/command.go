@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/quench/quench/registry"
 )
@@ -58,7 +59,7 @@ func (p *commandParams) SetDefaults() {
 	}
 }
 
-var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]{0,63}$`)
+var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
 func (p *commandParams) Validate() error {
 	var faults []error
@@ -74,7 +75,7 @@ func (p *commandParams) Validate() error {
 	outputs := slices.Sorted(maps.Keys(p.Kinds))
 	for key, names := range map[string][]string{"inputs": slices.Sorted(maps.Keys(p.Inputs)), "outputs": outputs} {
 		for _, name := range names {
-			if !identifier.MatchString(name) {
+			if !identifier.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 				fault(key+"."+name, "a name is at most 64 letters, digits and underscores, and does not start with a digit")
 			}
 		}

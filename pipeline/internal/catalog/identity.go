@@ -113,7 +113,7 @@ func (w *importWalk) include(name string, source sourcePackage) error {
 }
 
 func (w *importWalk) visit(importPath string) (err error) {
-	if _, seen := w.parts[importPath]; seen || importPath == registryPath {
+	if _, seen := w.parts[importPath]; seen || importPath == registryPath || isEngine(importPath) {
 		return nil
 	}
 	for _, plugin := range w.plugins {
@@ -131,7 +131,7 @@ func (w *importWalk) visit(importPath string) (err error) {
 		return w.include(importPath, hashed)
 	}
 	embedded := slices.ContainsFunc(w.folders, func(folder string) bool { return strings.HasSuffix(importPath, "/"+folder) })
-	if _, own := within(importPath, w.modules().main); own && embedded || isEngine(importPath) {
+	if _, own := within(importPath, w.modules().main); own && embedded {
 		return nil
 	}
 	module, version, err := w.modules().version(importPath)
@@ -144,7 +144,7 @@ func (w *importWalk) visit(importPath string) (err error) {
 // isEngine recognises what a plugin's main function imports to start quench.
 func isEngine(importPath string) bool {
 	root := path.Dir(registryPath)
-	return importPath == root+"/pipeline" || importPath == root+"/experiments"
+	return slices.Contains([]string{root + "/pipeline", root + "/stages", root + "/experiments"}, importPath)
 }
 
 // within returns the folder of a package under root, if it lies there.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/quench/quench/registry"
@@ -51,7 +52,7 @@ type Resources struct {
 	Partition string
 }
 
-var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]{0,63}$`)
+var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
 // Parse reads a study and applies "key=value" assignments to it. It goes on
 // past faults, so that all are reported at once; the study is nil only if the
@@ -90,7 +91,7 @@ func (f *Faults) entries(table *Node, limit int) []*Node {
 		return nil
 	}
 	for _, item := range table.Items {
-		if !identifier.MatchString(item.Name) {
+		if !identifier.MatchString(item.Name) || utf8.RuneCountInString(item.Name) > 64 {
 			f.Add(item, "a name has up to 64 letters, digits and underscores, and does not begin with a digit")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quench/quench/pipeline/internal/export"
@@ -131,7 +132,8 @@ type FailedError struct {
 }
 
 func (e *FailedError) Error() string {
-	return fmt.Sprintf("%d failed and %d blocked; the first is %s: %v", e.Failed, e.Blocked, e.First.Task, e.First.Err)
+	cause, _, _ := strings.Cut(e.First.Err.Error(), "\n")
+	return fmt.Sprintf("%d failed and %d blocked; the first is %s: %s", e.Failed, e.Blocked, e.First.Task, cause)
 }
 
 func (e *FailedError) Unwrap() error { return e.First.Err }
