@@ -18,6 +18,8 @@ import (
 var generators = map[string]func(){}
 
 // register names a function that declares the contents of one assembly file.
+//
+//nolint:unparam // the result lets a declaration call it
 func register(name string, generate func()) bool {
 	generators[name] = generate
 	return true
