@@ -46,6 +46,8 @@ func TestBadStudiesAreRefusedWithLineAndFix(t *testing.T) {
 		{"unequal zip", "[sweep]", "zip = [['beta', 'k']]\n[sweep]\nk = [1, 2]", `:1: .*equal lengths`},
 		{"axis and stage", "[sweep]", "[sweep]\nA = [1]", `:5: .*both an axis and a stage`},
 		{"column clash", "[sweep]", "[stage.c]\nuse = 'table.derive'\ncolumns = { beta = '2 * @beta' }\n[sweep]", `:3: .*rename one`},
+		{"axis as a column", "[sweep]", "[stage.c]\nuse = 'table.derive'\ncolumns = { y = '2 * beta' }\n[sweep]", `:3: .*write @beta`},
+		{"a fault in a large study", "0.2 }\n", "1e-7 }\n[stage.c]\nuse = 'nothing'\n", `:4: .*unknown stage`},
 		{"missing file", "goe\"\nn = 8", "load\"\npath = 'J.npy'", `:6: .*no file "J.npy"`},
 		{"TeX in double quotes", "[sweep]", "title = \"$\\Delta$\"\n[sweep]", `:1: .*single quotes`},
 		{"non-breaking space", "n = 8", "n =\u00a08", `:6: .*non-breaking space`},

@@ -32,10 +32,15 @@ func (p deriveParams) Validate() error {
 	if _, ok := p.Columns[""]; ok {
 		return registry.BadParam("columns", "a column needs a name")
 	}
-	if len(p.Columns) == 1 {
-		return nil
+	names := sortedNames(p.Columns)
+	for _, name := range names {
+		for _, variable := range p.Columns[name].Variables() {
+			if p.Table == nil && (variable == name || !slices.Contains(names, variable)) {
+				return registry.BadParam("columns."+name, "there is no column %q, since the stage has no table; write @%[1]s for an axis", variable)
+			}
+		}
 	}
-	_, err := evaluationOrder(p.Columns, sortedNames(p.Columns))
+	_, err := evaluationOrder(p.Columns, names)
 	return err
 }
 

@@ -47,6 +47,9 @@ func at(axes []*study.Axis, point study.Point) string {
 	return " (at " + where(axes, point) + ")"
 }
 
+// pointsCheckedAfterFault keeps the refusal of a large study quick.
+const pointsCheckedAfterFault = 5000
+
 // checkTasks binds the parameters at each point where they differ.
 func (b *builder) checkTasks(stage *Stage) {
 	if stage.Entry == nil || slices.ContainsFunc(stage.named, func(a *study.Axis) bool { return a.Broken }) {
@@ -54,7 +57,11 @@ func (b *builder) checkTasks(stage *Stage) {
 	}
 	reported := map[*study.Node]bool{}
 	seenFiles := map[string]bool{}
+	checked := 0
 	for point := range b.points(dimsOf(stage.named)) {
+		if checked++; checked > pointsCheckedAfterFault && len(b.faults) > 0 {
+			break
+		}
 		err := stage.checkPoint(point, seenFiles)
 		for _, err := range flatten(err) {
 			node, problem := stage.blame(err)

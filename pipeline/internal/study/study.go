@@ -83,7 +83,7 @@ func Parse(name string, text []byte, assignments []string) (*Study, Faults) {
 
 // entries returns the entries of [sweep] or [stage].
 func (f *Faults) entries(table *Node, limit int) []*Node {
-	if table == nil || !f.Expect(table, table.Shape == Table, "a table") {
+	if table == nil || !f.Expect(table, table.Shape == Table, "a table, with single brackets around its name") {
 		return nil
 	}
 	if len(table.Items) > limit {
