@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/stages/internal/instance"
@@ -26,7 +25,7 @@ const maxSimulatedSteps = 1e12
 
 func (p *simulateParams) SetDefaults() {
 	if len(p.Times) > 0 {
-		p.Times = slices.Compact(slices.Sorted(slices.Values(p.Times)))
+		p.Times = ascending(p.Times)
 		if p.TMax == nil {
 			p.TMax = new(p.Times[len(p.Times)-1])
 		}
@@ -35,18 +34,7 @@ func (p *simulateParams) SetDefaults() {
 	if p.TMax == nil {
 		return
 	}
-	p.Times = []float64{0}
-	for tenth := math.Floor(10 * math.Log10(max(p.DT, *p.TMax/maxSimulatedSteps))); ; tenth++ {
-		// Three digits read well, and do not depend on the processor's Pow.
-		t, _ := strconv.ParseFloat(strconv.FormatFloat(math.Pow(10, tenth/10), 'e', 2, 64), 64)
-		if !(t < *p.TMax) {
-			break
-		}
-		if t >= p.DT {
-			p.Times = append(p.Times, t)
-		}
-	}
-	p.Times = append(p.Times, *p.TMax)
+	p.Times = logTimes(max(p.DT, *p.TMax/maxSimulatedSteps), *p.TMax, 10)
 }
 
 func (p *simulateParams) Validate() error {

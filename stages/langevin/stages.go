@@ -7,5 +7,7 @@ import "github.com/quench/quench/registry"
 func Stages() []registry.Stage {
 	return []registry.Stage{
 		simulateStage,
+		evolveStage,
+		fdtStage,
 	}
 }

@@ -16,7 +16,6 @@ type basis struct {
 	monomial       [][]float64 // monomial[j][k] is the coefficient of x^k in l_j
 	derivative     [][]float64 // derivative[i][j] = l_j'(x_i)
 	left, right    []float64   // l_j(-1) and l_j(1)
-	highest        []float64   // the coefficient of the highest Legendre polynomial in l_j
 }
 
 func newBasis(order int) *basis {
@@ -26,15 +25,9 @@ func newBasis(order int) *basis {
 		slices.Reverse(b.nodes)
 		slices.Reverse(b.weights)
 	}
-	// The leading coefficient of the Legendre polynomial of degree order-1.
-	leading := 1.0
-	for n := 1; n < order; n++ {
-		leading *= float64(2*n-1) / float64(n)
-	}
 	for j := range order {
 		coefficients := lagrangeCoefficients(b.nodes, j)
 		b.monomial = append(b.monomial, coefficients)
-		b.highest = append(b.highest, coefficients[order-1]/leading)
 		b.left = append(b.left, lagrange(b.nodes, j, -1))
 		b.right = append(b.right, lagrange(b.nodes, j, 1))
 		b.derivative = append(b.derivative, derivativeWeights(b.nodes, j))

@@ -2,27 +2,55 @@ package twotime
 
 import "math"
 
-// settings are the numerical parameters that follow from one tolerance.
+// At the default tolerance, a step is at most defaultStepShare of the layout's
+// span, and aims at defaultStepError between prediction and solution.
+const defaultTolerance, defaultStepShare, defaultStepError = 1e-3, 0.05, 3e-5
+
+// orderFor returns the number of nodes in a panel, for a run that lasts the given
+// number of its quickest relaxation times. Long runs need more: ageing rests on
+// terms of order 1/t, among terms of order one.
+func orderFor(tolerance, relaxations float64) int {
+	switch {
+	case tolerance < 2e-5:
+		return 12
+	case tolerance < 5e-4 || relaxations > 1e6:
+		return 10
+	}
+	return 8
+}
+
+// settings are the numerical parameters of a step.
 type settings struct {
-	order     int     // nodes in a panel
 	stepShare float64 // the longest step, as a share of the layout's span
 	stepError float64 // the aim for the distance between prediction and solution
 	rootError float64 // Newton's tolerance
 }
 
-var hook = func(*settings) {}
-
-// settingsFor scales the steps as a method of third order needs. Late times need
-// more nodes: ageing rests on terms of order 1/t, among terms of order one.
-func settingsFor(tolerance, tMax float64) settings {
-	refinement := math.Cbrt(tolerance / 1e-3)
-	s := settings{order: 8, stepShare: min(0.05*refinement, 0.07), stepError: 3e-5 * math.Pow(refinement, 4)}
-	s.rootError = s.stepError / 1000
-	if tolerance < 5e-4 {
-		s.order = 10
+// settingsFor scales the steps as a method of third order needs. Where memory
+// dominates (see [equations.dominance]), short steps amplify noise instead of
+// removing error, so they return to those of the default tolerance.
+func settingsFor(tolerance, dominance float64) settings {
+	refinement := max(math.Cbrt(tolerance/defaultTolerance), dominance/(dominance+1e5))
+	aim := defaultStepError * math.Pow(refinement, 4)
+	return settings{
+		stepShare: min(defaultStepShare*refinement, 0.07),
+		stepError: aim * (1 + dominance/5e5),
+		rootError: max(aim/1000, 1e-10),
 	}
-	hook(&s)
-	return s
+}
+
+// frontFor returns [row.Front] for a step that is the given share of the span.
+// Where memory dominates, short steps are stable only at the order of the BDF.
+func frontFor(share, dominance float64) int {
+	if dominance > 2e5 && share < 0.6*defaultStepShare {
+		return bdfOrder + 1
+	}
+	return bdfOrder + 2
+}
+
+// trustedDominance is that up to which m was found to meet the tolerance.
+func trustedDominance(tolerance float64) float64 {
+	return 2e6 * min(1, tolerance/defaultTolerance)
 }
 
 // stepControl chooses the steps in time.

@@ -77,9 +77,17 @@ type equations struct {
 	scratch                    []float64
 }
 
-// prepare adds the predicted row at time t to the history, and sets up its
+// A plan is a step to the time t.
+type plan struct {
+	t      float64
+	front  int     // see [row.Front]
+	finest float64 // the history has no structure on a shorter scale
+}
+
+// prepare adds the predicted row to the history, and sets up its
 // equations. recent holds the states of the history's last rows.
-func (e *equations) prepare(problem *Problem, h *history, recent []state, t, finest float64, controls func(t float64) model.Controls) {
+func (e *equations) prepare(problem *Problem, h *history, recent []state, next plan, controls func(t float64) model.Controls) {
+	t := next.t
 	e.problem, e.controls, e.age = problem, controls(t), t+h.Epochs[0].Layout.Finest
 	e.grid = newGrid(h.basis, &h.current().Layout, t)
 	n := len(e.grid.points)
@@ -87,7 +95,7 @@ func (e *equations) prepare(problem *Problem, h *history, recent []state, t, fin
 	e.predict(h.sinceBreak(len(recent)), recent, t)
 
 	predicted := scalars{Z: e.predicted.scalars()[atZ], G: e.predicted.scalars()[atG]}
-	h.push(t, predicted)
+	h.push(t, predicted, next.front)
 	var m moment
 	for j, p := range e.grid.points {
 		h.seek(&m, p.at)
@@ -96,11 +104,10 @@ func (e *equations) prepare(problem *Problem, h *history, recent []state, t, fin
 	}
 	e.evaluate(newState(n))
 	copy(e.predictedR, e.r)
-	e.setFriction()
 	e.grid.addAdvection(e.drift.c(), e.predicted.c(), 1)
 	e.grid.addAdvection(e.drift.rescaled(), e.predicted.rescaled(), 1)
 	h.fill(e.row.c(), e.r, e.row.rescaled())
-	e.memory.assemble(h, e.grid, &e.kernels, finest)
+	e.memory.assemble(h, e.grid, &e.kernels, next.finest)
 }
 
 func (e *equations) allocate(n int) {
@@ -233,17 +240,16 @@ func (e *equations) expandCorrection(correction state) {
 // commit writes the corrected row over the predicted one in the history.
 func (e *equations) commit(h *history, correction state) {
 	e.evaluate(correction)
-	h.last().scalars = scalars{e.row.scalars()[atZ], e.row.scalars()[atG], e.matrixEnergy, e.tensorEnergy}
+	h.last().Scalars = scalars{e.row.scalars()[atZ], e.row.scalars()[atG], e.matrixEnergy, e.tensorEnergy}
 	h.fill(e.row.c(), e.r, e.row.rescaled())
 }
 
-var kappa = 0.0
-
-func (e *equations) setFriction() {
-	g := e.grid
-	for k, p := range g.panels {
-		for j, node := range g.points {
-			g.friction[k] += kappa * g.measure[j] * math.Abs(e.kernels.rescaled[j]) * min(node.lag, p.width)
-		}
+// dominance compares the slow part of the memory with the time derivative, which
+// is of order 1/t. It grows like t while the system ages, and stays small in
+// equilibrium. Errors in the memory integrals are amplified by a power of it.
+func (e *equations) dominance() (sum float64) {
+	for j, node := range e.grid.points {
+		sum += e.grid.measure[j] * math.Abs(e.kernels.s[j]) * min(node.lag/defaultStepShare, e.grid.t)
 	}
+	return sum
 }

@@ -138,17 +138,15 @@ func (l *locator) searchFixed(at float64) int {
 // A grid is a layout at one time, with its nodes in order of t'.
 type grid struct {
 	*basis
-	t        float64
-	panels   []panel
-	points   []point
-	measure  []float64 // the nodes' weights in an integral over t'
-	friction []float64
+	t       float64
+	panels  []panel
+	points  []point
+	measure []float64 // the nodes' weights in an integral over t'
 }
 
 func newGrid(b *basis, l *layout, t float64) *grid {
 	g := &grid{basis: b, t: t, panels: l.panelsAt(t)}
 	n := len(g.panels) * b.order
-	g.friction = make([]float64, len(g.panels))
 	g.points, g.measure = make([]point, 0, n), make([]float64, 0, n)
 	for k := range g.panels {
 		p := &g.panels[k]
@@ -182,7 +180,7 @@ func (g *grid) addAdvection(dst, f []float64, diagonal float64) {
 			for j, weight := range g.derivative[i] {
 				slope += weight * shifted[j]
 			}
-			dst[k*g.order+i] += ((1+g.friction[k])*p.rightSpeed*g.right[i]/g.weights[i]*jump - p.speed(x)*slope) * 2 / p.width
+			dst[k*g.order+i] += (p.rightSpeed*g.right[i]/g.weights[i]*jump - p.speed(x)*slope) * 2 / p.width
 		}
 		inflow += outflow
 	}
@@ -195,7 +193,7 @@ func (g *grid) addAdvectionRow(dst []float64, node int) {
 	if p.rightSpeed == 0 {
 		return
 	}
-	lift := (1 + g.friction[k]) * p.rightSpeed * g.right[i] / g.weights[i] * 2 / p.width
+	lift := p.rightSpeed * g.right[i] / g.weights[i] * 2 / p.width
 	for j := range g.order {
 		dst[k*g.order+j] += lift*g.right[j] - p.speed(g.nodes[i])*g.derivative[i][j]*2/p.width
 		if k+1 < len(g.panels) {

@@ -10,6 +10,9 @@ import (
 // stencilRows is the number of rows through which the past is interpolated.
 const stencilRows = 6
 
+// unsettledRows is the number of last rows that a later stencil may still take in.
+const unsettledRows = stencilRows + 2
+
 // scalars are the functions of one time that the history keeps. The overlap is
 // m = m0 exp(Z + G); see [gauge].
 type scalars struct {
@@ -17,14 +20,21 @@ type scalars struct {
 	MatrixEnergy, TensorEnergy float64
 }
 
+// y returns log(m/m0).
+func (s scalars) y() float64 { return s.Z + s.G }
+
 // A row is the solution at one time t, for all t' in [0, t].
 type row struct {
-	T float64
-	scalars
-	Epoch int
+	T       float64
+	Scalars scalars
+	Epoch   int
 	// First is the first row since the protocol's last break. A break has two
 	// rows with one time, and nothing is interpolated across it.
 	First int
+	// Front is the number of rows through which the last interval is
+	// interpolated, while this row is the last. Memory acts there as a
+	// derivative in time, and a whole one-sided stencil makes it unstable.
+	Front int
 }
 
 // An epoch is a run of rows with one layout. It begins with copies of the rows
@@ -73,11 +83,13 @@ func (h *history) coefficients(e *epoch, row int) []float64 {
 // is still to be filled in.
 func (h *history) restart(l layout, t float64, s scalars) {
 	h.Epochs = append(h.Epochs, &epoch{Layout: l, First: len(h.Rows)})
-	h.add(row{T: t, scalars: s, First: len(h.Rows)})
+	h.add(row{T: t, Scalars: s, First: len(h.Rows), Front: stencilRows})
 }
 
 // push adds a row that is still to be filled in.
-func (h *history) push(t float64, s scalars) { h.add(row{T: t, scalars: s, First: h.last().First}) }
+func (h *history) push(t float64, s scalars, front int) {
+	h.add(row{T: t, Scalars: s, First: h.last().First, Front: front})
+}
 
 func (h *history) add(r row) {
 	r.Epoch = len(h.Epochs) - 1
@@ -103,7 +115,7 @@ func (h *history) pop() {
 // relayout begins an epoch. It returns C and the rescaled R of the last rows on
 // the new nodes, the oldest row first.
 func (h *history) relayout(l layout) (c, rescaled [][]float64) {
-	rows := h.sinceBreak(8)
+	rows := h.sinceBreak(unsettledRows)
 	e := &epoch{Layout: l, First: len(h.Rows) - len(rows)}
 	e.Coefficients = make([]float64, len(rows)*h.stride(e))
 	for k, old := range rows {
@@ -132,11 +144,8 @@ func (h *history) updateStencils() {
 			end++
 		}
 		s := stencil{first: max(begin, end-stencilRows), epoch: h.Epochs[h.Rows[end-1].Epoch]}
-		if end == k+2 {
-			s.first = max(s.first, end-f1)
-		}
-		if end == k+3 {
-			s.first = max(s.first, end-f2)
+		if k+2 == len(h.Rows) {
+			s.first = max(s.first, end-h.last().Front)
 		}
 		s.count = end - s.first
 		for j := range s.count {
@@ -155,10 +164,10 @@ func (h *history) updateStencils() {
 
 // settled returns a time up to which further rows leave the history as it is.
 func (h *history) settled() float64 {
-	if len(h.Rows)-h.last().First <= 8 {
+	if len(h.Rows)-h.last().First <= unsettledRows {
 		return h.Rows[h.last().First].T
 	}
-	return h.Rows[len(h.Rows)-8].T
+	return h.Rows[len(h.Rows)-unsettledRows].T
 }
 
 // A moment is the history at one time, as a weighted sum of rows.
@@ -198,7 +207,7 @@ func (h *history) seek(m *moment, t float64) {
 // scalarsAt returns the scalars at a moment, less those of base.
 func (h *history) scalarsAt(m *moment, base scalars) (sum scalars) {
 	for j, weight := range m.weights[:m.count] {
-		r := &h.Rows[m.first+j]
+		r := &h.Rows[m.first+j].Scalars
 		sum.Z += weight * (r.Z - base.Z)
 		sum.G += weight * (r.G - base.G)
 		sum.MatrixEnergy += weight * (r.MatrixEnergy - base.MatrixEnergy)
@@ -225,39 +234,4 @@ func (h *history) slice(dst *slice, m *moment) {
 	dst.locator = m.epoch.Layout.locator(m.t)
 	dst.coefficients = slices.Grow(dst.coefficients[:0], stride)[:stride]
 	h.interpolate(dst.coefficients, m, 0)
-}
-
-var beta2, beta3, beta4 = 0.0, 0.0, 0.0
-
-var cnt, f1, f2 = 7, 6, 6
-var beta1, beta0 = 0.0, 0.0
-
-func (h *history) smooth(back int, share float64) {
-	rows := h.sinceBreak(cnt)
-	reach := cnt - 1 - back
-	e := h.current()
-	first := len(h.Rows) - len(rows)
-	if share == 0 || len(rows) < cnt || first < e.First {
-		return
-	}
-	var times []float64
-	for k, r := range rows {
-		if k != reach {
-			times = append(times, r.T)
-		}
-	}
-	middle := h.coefficients(e, first+reach)
-	change := make([]float64, len(middle))
-	for k := range times {
-		weight := share * lagrange(times, k, rows[reach].T)
-		if k >= reach {
-			k++
-		}
-		for i, v := range h.coefficients(e, first+k) {
-			change[i] += weight * (v - middle[i])
-		}
-	}
-	for i := range middle {
-		middle[i] += change[i]
-	}
 }

@@ -51,7 +51,7 @@ type kernels struct{ s, d, rescaled []float64 }
 
 // The history is smooth in s on the scale of the distance from t'. A panel is
 // far if its ends' distances from t' differ by at most this factor.
-var farRatio = 3.0
+const farRatio = 3
 
 func (m *memory) rowForC(i, block int) []float64 { return m.forC[(i*blocksForC+block)*m.n:][:m.n] }
 func (m *memory) rowForR(i, block int) []float64 { return m.forR[(i*blocksForR+block)*m.n:][:m.n] }

@@ -1,6 +1,9 @@
 package twotime
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // OneTime is the observables at a time t.
 type OneTime struct{ M, Mu, Energy float64 }
@@ -10,7 +13,7 @@ func (s *Solver) At(t float64) (OneTime, error) {
 	controls, err := s.problem.Schedule(t)
 	then := s.scalarsAt(t)
 	return OneTime{
-		M:      min(s.problem.overlap(then.Z+then.G), 1),
+		M:      min(s.problem.overlap(then.y()), 1),
 		Mu:     s.problem.multiplier(controls, then.MatrixEnergy, then.TensorEnergy),
 		Energy: then.MatrixEnergy + then.TensorEnergy,
 	}, err
@@ -18,7 +21,7 @@ func (s *Solver) At(t float64) (OneTime, error) {
 
 func (s *Solver) scalarsAt(t float64) scalars {
 	if t == 0 {
-		return s.History.Rows[0].scalars
+		return s.History.Rows[0].Scalars
 	}
 	var m moment
 	s.History.seek(&m, t)
@@ -32,6 +35,9 @@ type TwoTime struct{ C, R, Chi float64 }
 // Between returns the observables between a time t that the solver has reached
 // and each of the waiting times, which lie in [0, t].
 func (s *Solver) Between(t float64, waiting []float64) []TwoTime {
+	if t == 0 {
+		return slices.Repeat([]TwoTime{{C: 1, R: 1}}, len(waiting))
+	}
 	h, b := &s.History, s.History.basis
 	var m moment
 	var row slice
@@ -72,12 +78,12 @@ func (s *Solver) Reaches(level float64) (tau float64, reached, final bool) {
 	}
 	target, rows := math.Log(level)-math.Log(s.problem.M0), s.History.Rows
 	for k := 1; k < len(rows); k++ {
-		if rows[k].Z+rows[k].G < target {
+		if rows[k].Scalars.y() < target {
 			continue
 		}
 		within := interval{rows[k-1].T, rows[k].T}
 		for range 60 {
-			if then := s.scalarsAt(within.middle()); then.Z+then.G < target {
+			if then := s.scalarsAt(within.middle()); then.y() < target {
 				within.from = within.middle()
 			} else {
 				within.to = within.middle()

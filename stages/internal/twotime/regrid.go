@@ -7,9 +7,7 @@ import (
 
 // finestFor returns the width of the narrowest panels, for dynamics whose
 // fastest relaxation has the given rate.
-func finestFor(rate float64) float64 { return math.Ldexp(1, math.Ilogb(finestScale/rate)) }
-
-var finestScale = 1.75
+func finestFor(rate float64) float64 { return math.Ldexp(1, math.Ilogb(1.75/rate)) }
 
 // span is the time over which the moving panels reach, and the scale on which a
 // solution that only ages changes.
@@ -46,6 +44,10 @@ func (l *layout) edges(t, lag float64) []float64 {
 	return edges
 }
 
+// Panels freeze when the span is freezeAt times what suits the step, and the
+// new depth is at most 1/freezeTo of that.
+const freezeAt, freezeTo = 4, 2.5
+
 // adapt returns the layout for the step after the given rows, and whether it
 // differs from l. natural is the span that suits the present step.
 func (l *layout) adapt(rows []row, natural, finest float64) (layout, bool) {
@@ -66,5 +68,3 @@ func (l *layout) adapt(rows []row, natural, finest float64) (layout, bool) {
 	next, hasRoom := l.deepened(t)
 	return next, hasRoom && fits(next)
 }
-
-var freezeAt, freezeTo = 4.0, 2.5
