@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/quench/quench/pipeline/internal/plan"
 	"github.com/quench/quench/pipeline/internal/slurm"
 	"github.com/quench/quench/pipeline/internal/study"
@@ -91,9 +92,9 @@ func (a *app) runOnCluster(ctx context.Context, request slurm.Request, flags *cl
 		summary, err := w.Run(ctx, request.Stages, a.budget())
 		return errors.Join(err, a.printSummary(w, summary, err))
 	case attached:
-		a.log.Info().Msgf("attached to the %d jobs named %s, which are already in flight", len(submission.Jobs), submission.Name)
+		a.log.Info().Msgf("already in flight, so attached to the %s named %s", countJobs(submission), submission.Name)
 	default:
-		a.log.Info().Msgf("submitted %d jobs named %s; their logs are in %s", len(submission.Jobs), submission.Name, submission.Logs())
+		a.log.Info().Msgf("submitted %s named %s; the logs are in %s", countJobs(submission), submission.Name, submission.Logs())
 	}
 	if flags.detach {
 		return a.printDetached(ctx, submission)
@@ -105,9 +106,13 @@ func (a *app) runOnCluster(ctx context.Context, request slurm.Request, flags *cl
 	return errors.Join(err, a.printSummary(w, summary, err))
 }
 
+func countJobs(submission *slurm.Submission) string {
+	return english.Plural(len(submission.Jobs), "job", "")
+}
+
 func (a *app) printDetached(ctx context.Context, submission *slurm.Submission) error {
 	if !a.json {
-		_, err := fmt.Printf("%d jobs are in flight, and the last writes %s; see \"quench status\"\n", len(submission.Jobs), submission.Out)
+		_, err := fmt.Printf("%s in flight, to write %s; see \"quench status\"\n", countJobs(submission), submission.Outputs())
 		return err
 	}
 	status, err := submission.Status(ctx)

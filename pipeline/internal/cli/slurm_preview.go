@@ -48,7 +48,7 @@ func (a *app) previewJobs(ctx context.Context, request slurm.Request) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\n%d jobs in %d calls of sbatch:\n", len(submission.Jobs), len(submission.Arrays))
+	fmt.Printf("\n%s, submitted as:\n", countJobs(submission))
 	for _, array := range submission.Arrays {
 		fmt.Printf("%s=$(sbatch %s)\n", array.ID, shellescape.QuoteCommand(submission.SbatchArguments(array)))
 	}

@@ -80,7 +80,7 @@ func (a *app) printStatus(submission *slurm.Submission, status *slurm.Status) er
 		return printJSON(status)
 	}
 	fmt.Printf("%s: %s, submitted %s\njobs: %s\noutputs: %s\nlogs: %s\n\n", submission.Name, status.State,
-		submission.Submitted.Local().Format(time.DateTime), status.Queue(), submission.Out, submission.Logs())
+		submission.Submitted.Local().Format(time.DateTime), status.Queue(), submission.Outputs(), submission.Logs())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "stage\ttasks\tran\tcached\tfailed\tblocked")
 	for _, stage := range submission.Stages {

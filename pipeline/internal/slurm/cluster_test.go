@@ -94,6 +94,21 @@ func TestClusterCancelAndResume(t *testing.T) {
 	u.matchesLocalRun("walks")
 }
 
+func TestClusterLeavesOutputsToALaterVersion(t *testing.T) {
+	u := newUser(t, "home")
+	u.write("hold-1", "")
+	follower := u.quench("run", "--slurm", "walks.toml")
+	u.awaitFile("held-1")
+	u.expect(u.quench("run", "--set", "sweep.i=[7, 8]", "walks.toml"), 0, "another version of this study")
+	later := u.read("outputs/walks/walk.csv")
+	u.remove("hold-1")
+	u.expect(follower, 0, "5 ran")
+	u.contains(later, "\n7,")
+	if now, aside := u.read("outputs/walks/walk.csv"), u.glob(".quench/slurm/*/*/outputs/walk.csv"); now != later || len(aside) != 1 {
+		t.Errorf("the outputs have become %q, and %q are set aside", now, aside)
+	}
+}
+
 func TestClusterKilledWorker(t *testing.T) {
 	u := newUser(t, "home")
 	u.write("hold-1", "")

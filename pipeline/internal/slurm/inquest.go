@@ -106,13 +106,12 @@ func (s *Submission) includes(stage *plan.Stage) bool {
 
 // conclude counts what the jobs did and writes the outputs. It computes only the tasks that options.Compute allows.
 func (s *Submission) conclude(ctx context.Context, w *workspace.Workspace, assigned *assignment, options run.Options) (summary *workspace.Summary, err error) {
-	var names []string
-	for _, stage := range s.Stages {
-		names = append(names, stage.Name)
-	}
-	stages, err := w.Stages(names)
+	stages, err := s.stagesIn(w)
 	if err != nil {
 		return nil, err
+	}
+	if s.sharesOut(w) && s.has(overtakenMark) {
+		w.Out = s.Outputs()
 	}
 	options.Since = s.Submitted
 	err = s.withInquest(ctx, assigned, false, func(ctx context.Context, q *inquest) (err error) {

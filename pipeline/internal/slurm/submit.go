@@ -139,7 +139,7 @@ func (s *Submission) findInFlight(ctx context.Context) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rival *Submission
+	var twin, rival *Submission
 	ended := 0
 	for _, earlier := range slices.Backward(all) {
 		inFlight, err := earlier.InFlight(ctx)
@@ -150,8 +150,8 @@ func (s *Submission) findInFlight(ctx context.Context) (*Submission, error) {
 		case inFlight && earlier.has(cancelledMark):
 			err = earlier.Cancel(ctx)
 		case inFlight && earlier.Fingerprint == s.Fingerprint:
-			return earlier, nil
-		case inFlight && earlier.Out == s.Out:
+			twin = earlier
+		case inFlight && earlier.Outputs() == s.Out:
 			rival = earlier
 		case !inFlight:
 			earlier.dropSnapshot()
@@ -168,7 +168,11 @@ func (s *Submission) findInFlight(ctx context.Context) (*Submission, error) {
 			"wait for that run, end it with \"quench cancel\" (finished work is kept), or give this one another --out",
 			rival.Submitted.Local().Format(time.DateTime), rival.Out)
 	}
-	return nil, nil
+	if twin != nil && twin.Out == s.Out {
+		// The study is back at the version that was submitted.
+		_ = os.Remove(twin.path(overtakenMark))
+	}
+	return twin, nil
 }
 
 // discard takes back a submission that was not completed. If its jobs cannot
