@@ -253,6 +253,12 @@ func (w *worker) end(err error) error {
 	if w.own.Ended = time.Now(); err != nil && !errors.Is(err, errTasksFailed) {
 		w.own.Problem = err.Error()
 	}
+	// The error has only the first line of the failure, and the rest names its job.
+	if failed, ok := errors.AsType[*workspace.FailedError](err); ok {
+		if _, rest, more := strings.Cut(failed.First.Err.Error(), "\n"); more {
+			w.own.Problem += "\n" + rest
+		}
+	}
 	w.mu.Unlock()
 	if err = errors.Join(err, w.save()); w.job == w.lastJob() {
 		w.dropSnapshot()
