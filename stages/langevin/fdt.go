@@ -15,6 +15,7 @@ type fdtParams struct {
 	Temperature float64         `param:"temperature" default:"1" above:"0" doc:"Temperature of the bath at the times t. Above the plateau, chi = (1 - C) / temperature."`
 	Low         float64         `param:"low" default:"0.5" min:"0" below:"1" doc:"Lower end of the fit in C, as a share of the plateau q."`
 	High        float64         `param:"high" default:"0.9" above:"0" max:"1" doc:"Upper end of the fit in C, as a share of q."`
+	Plateau     *float64        `param:"plateau" above:"0" below:"1" doc:"A known plateau, such as the q of replica.threshold, to place the window instead of the measured one."`
 }
 
 func (p *fdtParams) Validate() error {
@@ -22,6 +23,14 @@ func (p *fdtParams) Validate() error {
 		return registry.BadParam("low", "must be below high = %g", p.High)
 	}
 	return nil
+}
+
+// window returns the range of C to fit, for a measured plateau q.
+func (p *fdtParams) window(q float64) (from, to float64) {
+	if p.Plateau != nil {
+		q = *p.Plateau
+	}
+	return p.Low * q, p.High * q
 }
 
 type fdtOutputs struct {
@@ -86,7 +95,7 @@ func runFDT(task *registry.Task, params fdtParams) (fdtOutputs, error) {
 				return fdtOutputs{}, fmt.Errorf("two rows differ at t = %g, t_prime = %g: the table mixes several runs", now, point.waiting)
 			}
 		}
-		x, xErr, q, err := curve.fit(params.Low, params.High)
+		x, xErr, q, err := curve.fit(params)
 		if err != nil {
 			x, xErr, q = registry.Empty(), registry.Empty(), registry.Empty()
 			// No system has a plateau at first, so only the end deserves a warning.
@@ -102,15 +111,15 @@ func runFDT(task *registry.Task, params fdtParams) (fdtOutputs, error) {
 }
 
 // fit finds the window and the plateau together, since each follows from the other.
-func (curve fdtCurve) fit(low, high float64) (x, xErr, q float64, err error) {
+func (curve fdtCurve) fit(params fdtParams) (x, xErr, q float64, err error) {
 	// The knee is the point that lies highest above the chord from C = 1.
 	oldest := curve[0]
 	height := func(p fdtPoint) float64 { return p.chi*(1-oldest.c) - oldest.chi*(1-p.c) }
 	q = slices.MaxFunc(curve, func(a, b fdtPoint) int { return cmp.Compare(height(a), height(b)) }).c
 	for range 200 {
+		from, to := params.window(q)
 		var intercept float64
-		x, intercept = curve.line(max(low*q, oldest.c), high*q)
-
+		x, intercept = curve.line(from, to)
 		if math.Abs(x-1) < 0.02 {
 			return 0, 0, 0, errors.New("chi follows the line of equilibrium, with no plateau")
 		}
@@ -119,10 +128,9 @@ func (curve fdtCurve) fit(low, high float64) (x, xErr, q float64, err error) {
 			break
 		}
 		if math.Abs(next-q) < 1e-12 {
-			middle := (low + high) / 2 * q
-			lower, _ := curve.line(low*q, middle)
-			upper, _ := curve.line(middle, high*q)
-			return x, math.Abs(upper-lower) / 2, q, curve.supports(q, low*q, high*q)
+			lower, _ := curve.line(from, (from+to)/2)
+			upper, _ := curve.line((from+to)/2, to)
+			return x, math.Abs(upper-lower) / 2, q, curve.supports(q, from, to)
 		}
 		q = next
 	}

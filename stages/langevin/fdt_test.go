@@ -1,0 +1,98 @@
+package langevin
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/registry/stagetest"
+)
+
+// brokenLine is a two_time table at t = 10 with an exact plateau and ratio.
+func brokenLine(q, x, temperature, lowestC float64) *registry.Table {
+	table := emptyTable("t", "t_prime", "C", "chi")
+	for k := range 101 {
+		if c := float64(k) / 100; c >= lowestC {
+			appendRow(table, 10, 10*c, c, (1-max(c, q)+x*max(q-c, 0))/temperature)
+		}
+	}
+	return table
+}
+
+func fdtOf(table *registry.Table) fdtParams {
+	params := registry.Defaults[fdtParams]()
+	params.Table = table
+	return params
+}
+
+func fitted(t *testing.T, params fdtParams) (table *registry.Table, warnings string) {
+	t.Helper()
+	task := registry.NewTask(t.Context(), registry.Environment{})
+	outputs, err := runFDT(task, params)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outputs.Table, strings.Join(task.Notes().Warnings, "\n")
+}
+
+func TestFDTKeepsTheContract(t *testing.T) {
+	stagetest.Check(t, fdtStage, fdtOf(brokenLine(0.6, 0.4, 1, 0)))
+}
+
+func TestFDTRecoversABrokenLine(t *testing.T) {
+	for _, c := range []struct{ q, x, temperature float64 }{{0.6, 0.4, 1}, {0.237, 0.9, 1}, {0.9, 0, 0.3}} {
+		params := fdtOf(brokenLine(c.q, c.x, c.temperature, 0))
+		params.Temperature = c.temperature
+		got, _ := fitted(t, params)
+		if !(math.Abs(cells(got, "q")[0]-c.q)+math.Abs(cells(got, "x")[0]-c.x)+cells(got, "x_err")[0] < 1e-9) {
+			t.Errorf("%v: got %v", c, got)
+		}
+	}
+}
+
+func TestFDTLeavesEmptyWhatItCannotMeasure(t *testing.T) {
+	for want, table := range map[string]*registry.Table{
+		"line of equilibrium":   brokenLine(0.6, 1, 1, 0),
+		"check temperature":     brokenLine(0.6, 0.4, 2, 0),
+		"earlier waiting_times": brokenLine(0.6, 0.4, 1, 0.4),
+		"fewer than three":      brokenLine(0.6, 0.4, 1, 0).Select([]int{0, 40, 60, 100}),
+	} {
+		if got, warnings := fitted(t, fdtOf(table)); !registry.IsEmpty(cells(got, "x")[0]) || !strings.Contains(warnings, want) {
+			t.Errorf("got %v and %q, want %q", got, warnings, want)
+		}
+	}
+}
+
+func TestFDTKeepsRunsApart(t *testing.T) {
+	both, other := brokenLine(0.6, 0.4, 1, 0), brokenLine(0.5, 0.2, 1, 0)
+	axis := registry.Column{Name: "run", Numbers: make([]float64, both.Len()), Axis: true}
+	for i, column := range other.Columns {
+		both.Columns[i].Numbers = append(both.Columns[i].Numbers, column.Numbers...)
+	}
+	if _, err := runFDT(registry.NewTask(t.Context(), registry.Environment{}), fdtOf(both)); err == nil {
+		t.Error("two runs were fitted as one")
+	}
+	axis.Numbers = append(axis.Numbers, cells(other, "t")...)
+	both.Columns = append(both.Columns, axis)
+	if got, _ := fitted(t, fdtOf(both)); got.Len() != 2 || cells(got, "run")[1] != 10 || !(math.Abs(cells(got, "x")[1]-0.2) < 1e-9) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAgeingSlopeIsTheParisiParameter(t *testing.T) {
+	const parisi, plateau = 0.38386, 0.64336 // of the threshold states
+	got, _ := fitted(t, fdtOf(evolved(t, evolution(0.7, 0.2, 0, 1e4)).TwoTime))
+	if x, q := cells(got, "x")[0], cells(got, "q")[0]; !(math.Abs(x/parisi-1) < 0.05 && math.Abs(q/plateau-1) < 0.02) {
+		t.Errorf("x = %g and q = %g", x, q)
+	}
+}
+
+// An independent implementation gives 0.496 on the window of the true plateau.
+func TestAKnownPlateauPlacesTheWindow(t *testing.T) {
+	params := fdtOf(evolved(t, evolution(0.8, 1, 0, 1e4)).TwoTime)
+	params.Plateau = new(0.23949)
+	if got, _ := fitted(t, params); !(math.Abs(cells(got, "x")[0]-0.496) < 1e-3) {
+		t.Errorf("got %v", got)
+	}
+}
