@@ -90,6 +90,7 @@ func TestLongStagesResumeToTheSameBytes(t *testing.T) {
 		"sk.localize":       goe + "[stage.spins]\nuse = 'sk.round'\nmean = '@long'\n[stage.long]\n" + chains + "delta = 0.002\n",
 		"sk.glauber":        goe + "[stage.spins]\n" + chains + "sweeps = 20000\n",
 		"sk.tempering":      goe + "[stage.spins]\n" + chains + "sweeps = 4000\n",
+		"langevin.evolve":   "[stage.long]\ndelta2 = 0.7\ndeltap = 0.2\nm0 = 1e-4\nt_max = 100\n",
 		"langevin.simulate": spiked + "[stage.long]\ninstance = '@A'\nm0 = 0.1\nt_max = 100\n",
 	} {
 		t.Run(use, func(t *testing.T) {

@@ -36,6 +36,11 @@ func (r *runner) compute(ctx context.Context, task plan.Task, recipe plan.Recipe
 		env.Progress = func(fraction float64) { r.observe(Event{Task: task, State: Running, Fraction: fraction}) }
 		env.Progress(0)
 	}
+	if task.Stage.Entry.External {
+		// A program may save its own checkpoint when it is told to stop, and is killed if that takes long.
+		r.saving.Add(1)
+		defer r.saving.Add(-1)
+	}
 	started := time.Now()
 	artifacts, notes, err := r.execute(ctx, task, env)
 	if result.notes = notes; err != nil {

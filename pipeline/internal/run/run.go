@@ -94,7 +94,7 @@ type runner struct {
 	options Options
 	cores   corePool
 	abort   context.CancelCauseFunc
-	// saving counts the checkpoints being written.
+	// saving counts the tasks that may be writing a checkpoint.
 	saving    atomic.Int64
 	refreshed atomic.Pointer[time.Time]
 
