@@ -1,9 +1,6 @@
 package dense
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // LU is a square matrix by rows, which [LU.Factor] replaces by its factors.
 // The fields are exported for checkpoints.
@@ -18,11 +15,14 @@ func (m *LU) Reset(n int) {
 	m.N, m.Data, m.Pivots = n, Zeros(m.Data, n*n), m.Pivots[:0]
 }
 
-// Zeros returns n zeros, in the storage of buffer if that is large enough.
+// Zeros returns n zeros, in the storage of buffer if that is large enough. New
+// storage has room to double, so that a growing matrix leaves little garbage.
 func Zeros(buffer []float64, n int) []float64 {
-	buffer = slices.Grow(buffer[:0], n)[:n]
-	clear(buffer)
-	return buffer
+	if cap(buffer) < n {
+		return make([]float64, n, 2*n)
+	}
+	clear(buffer[:n])
+	return buffer[:n]
 }
 
 // Row returns a row, sharing its storage.

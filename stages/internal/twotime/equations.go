@@ -3,7 +3,6 @@ package twotime
 import (
 	"math"
 
-	"github.com/quench/quench/stages/internal/dense"
 	"github.com/quench/quench/stages/internal/model"
 )
 
@@ -209,8 +208,9 @@ func (e *equations) residual(dst, correction state) {
 	zRate, gRate := e.rates(correction)
 	c, rescaled, overlapMemory := e.row.c(), e.row.rescaled(), 0.0
 	for i := range n {
-		ofC[i] += mu*c[i] - field*e.overlapAt(i, correction) - dense.Dot(e.inputC, e.memory.forC[i*len(e.inputC):])
-		ofR[i] += (mu+gRate)*rescaled[i] - dense.Dot(e.inputR, e.memory.forR[i*len(e.inputR):])
+		memoryOfC, memoryOfR := e.memory.integrals(i, e.inputC, e.inputR)
+		ofC[i] += mu*c[i] - field*e.overlapAt(i, correction) - memoryOfC
+		ofR[i] += (mu+gRate)*rescaled[i] - memoryOfR
 		overlapMemory += g.measure[i] * e.kernels.rescaled[i] * e.overlap[i]
 	}
 	ofScalars := dst.scalars()

@@ -2,6 +2,7 @@ package twotime
 
 import (
 	"math"
+	"slices"
 
 	"github.com/quench/quench/stages/internal/dense"
 )
@@ -22,6 +23,8 @@ type memory struct {
 	// and of the corrections to the monomial coefficients of C and R. A row of
 	// forR has two: the rescaled S, and the corrections to the rescaled R.
 	forC, forR []float64
+	// reaches bounds each node's entries in the blocks of corrections.
+	reaches []reach
 
 	// The entries among the first kept nodes of keptIn no longer change.
 	kept   int
@@ -39,6 +42,8 @@ type memory struct {
 	now, later moment
 	past       slice
 }
+
+type reach struct{ from, to int }
 
 // The blocks of a row of forC or forR.
 const (
@@ -98,16 +103,24 @@ func (m *memory) reset() {
 		m.n, m.kept, m.keptIn = len(m.grid.points), 0, e
 		m.forC = dense.Zeros(m.forC, blocksForC*m.n*m.n)
 		m.forR = dense.Zeros(m.forR, blocksForR*m.n*m.n)
+		m.reaches = slices.Repeat([]reach{{from: m.n}}, m.n)
 		return
 	}
-	for i := range m.kept {
-		clear(m.rowForC(i, blockS)[m.kept:])
-		clear(m.rowForC(i, blockC))
-		clear(m.rowForR(i, blockRescaledS)[m.kept:])
-		clear(m.rowForR(i, blockRescaledR))
+	for i, r := range m.reaches {
+		if r.from < r.to {
+			clear(m.rowForC(i, blockC)[r.from:r.to])
+			clear(m.rowForC(i, blockR)[r.from:r.to])
+			clear(m.rowForR(i, blockRescaledR)[r.from:r.to])
+		}
+		m.reaches[i] = reach{from: m.n}
+		from := m.kept
+		if i >= m.kept {
+			from = 0
+			clear(m.rowForC(i, blockD))
+		}
+		clear(m.rowForC(i, blockS)[from:])
+		clear(m.rowForR(i, blockRescaledS)[from:])
 	}
-	clear(m.forC[m.kept*blocksForC*m.n:])
-	clear(m.forR[m.kept*blocksForR*m.n:])
 }
 
 func (m *memory) classify() {
@@ -159,17 +172,38 @@ func (m *memory) addPairs(i, panel int) {
 			sOfI[j], dOfI[j] = g.measure[j]*c, g.measure[j]*r
 			if newest != 0 {
 				weight := newest * g.measure[j]
-				addPowers(m.part(m.rowForC(i, blockC), where), m.part(m.rowForC(i, blockR), where), weight*k.s[j], weight*k.d[j], x)
+				m.addChange(i, where, m.rowForC(i, blockR), weight*k.s[j], weight*k.d[j], x)
 			}
 		}
 		if servesJ {
 			m.rowForC(j, blockS)[i], m.rowForR(j, blockRescaledS)[i] = g.measure[i]*c, g.measure[i]*rescaled
 			if newest != 0 {
 				weight := newest * g.measure[i]
-				addPowers(m.part(m.rowForC(j, blockC), where), m.part(m.rowForR(j, blockRescaledR), where), weight*k.s[i], weight*k.rescaled[i], x)
+				m.addChange(j, where, m.rowForR(j, blockRescaledR), weight*k.s[i], weight*k.rescaled[i], x)
 			}
 		}
 	}
+}
+
+// addChange notes that node i's integrals read the unknown row at x in a panel,
+// with the weight a for C, and b for the response whose block is ofResponse.
+func (m *memory) addChange(i, panel int, ofResponse []float64, a, b, x float64) {
+	reach := &m.reaches[i]
+	reach.from, reach.to = min(reach.from, panel*m.grid.order), max(reach.to, (panel+1)*m.grid.order)
+	addPowers(m.part(m.rowForC(i, blockC), panel), m.part(ofResponse, panel), a, b, x)
+}
+
+// integrals returns node i's, for inputs in the order of the blocks. It skips
+// the entries that causality leaves at zero, which are most.
+func (m *memory) integrals(i int, inputC, inputR []float64) (ofC, ofR float64) {
+	product := func(row func(i, block int) []float64, input []float64, block, from, to int) float64 {
+		return dense.Dot(row(i, block)[min(from, to):to], input[block*m.n+min(from, to):])
+	}
+	own, reach := i-i%m.grid.order, m.reaches[i]
+	ofC = product(m.rowForC, inputC, blockS, 0, m.n) + product(m.rowForC, inputC, blockD, 0, own+m.grid.order) +
+		product(m.rowForC, inputC, blockC, reach.from, reach.to) + product(m.rowForC, inputC, blockR, reach.from, reach.to)
+	ofR = product(m.rowForR, inputR, blockRescaledS, own, m.n) + product(m.rowForR, inputR, blockRescaledR, reach.from, reach.to)
+	return ofC, ofR
 }
 
 // part returns a panel's entries of a row.
@@ -221,7 +255,7 @@ func (m *memory) addEarlier(i, panel int) {
 		if m.now.newest != 0 {
 			s, d, _ := horner(g.panelOf(m.expansion, panel), place)
 			weight *= m.now.newest
-			addPowers(m.part(m.rowForC(i, blockC), where), m.part(m.rowForC(i, blockR), where), weight*s, weight*d, x)
+			m.addChange(i, where, m.rowForC(i, blockR), weight*s, weight*d, x)
 		}
 	}
 	g.addNodal(m.part(m.rowForC(i, blockS), panel), ofC[:], 1)
@@ -247,7 +281,7 @@ func (m *memory) addLater(i, panel int) {
 		if m.later.newest != 0 {
 			s, _, rescaled := horner(g.panelOf(m.expansion, panel), place)
 			weight *= m.later.newest
-			addPowers(m.part(m.rowForC(i, blockC), where), m.part(m.rowForR(i, blockRescaledR), where), weight*s, weight*rescaled, x)
+			m.addChange(i, where, m.rowForR(i, blockRescaledR), weight*s, weight*rescaled, x)
 		}
 	}
 	g.addNodal(m.part(m.rowForC(i, blockS), panel), ofC[:], 1)
