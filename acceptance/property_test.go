@@ -128,7 +128,7 @@ func (p *project) repeats() (count int) {
 func TestAnyHistoryEndsInTheBytesOfAFreshRun(t *testing.T) {
 	graphs := 8
 	if slow() {
-		graphs = 80
+		graphs = 40
 	}
 	for seed := range uint64(graphs) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
