@@ -34,7 +34,7 @@ studies: quench
 	set -e; for study in experiments/*.toml; do echo $$study; ./quench run $$study; done
 
 # Each picture is STUDY.STAGE.
-GALLERY = quickstart.figure
+GALLERY = quickstart.figure sk-cost.figure langevin-ageing.correlation langevin-phase-diagram.figure
 
 gallery: quench
 	mkdir -p outputs/gallery
