@@ -31,11 +31,7 @@ type exactDistanceOutputs struct {
 
 const maxExactDistanceSpins = 14
 
-func (p *exactDistanceParams) SetDefaults() {
-	if p.OtherBeta == nil {
-		p.OtherBeta = new(p.Beta)
-	}
-}
+func (p *exactDistanceParams) SetDefaults() { fillDefault(&p.OtherBeta, p.Beta) }
 
 func (exactDistanceParams) Memory(inputs map[string]registry.Size) int64 {
 	// Half the states are left by symmetry, and at worst half of those lose mass to the rest.

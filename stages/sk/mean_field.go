@@ -99,14 +99,6 @@ func withCause(err error, d localization.Descent) error {
 	return fmt.Errorf(`%w because beta times the couplings, or a field, is too large: scale them down, or set precision = "float64"`, err)
 }
 
-// requireVectors checks an input that has a finite value for each site of each chain.
-func requireVectors(name string, a *registry.Array, n int) error {
-	if err := requireSites(name, a, n); err != nil {
-		return err
-	}
-	return requireFiniteEntries(name, a)
-}
-
 // iterationColumn counts from 0 to last.
 func iterationColumn(last int) registry.Column {
 	values := make([]float64, last+1)

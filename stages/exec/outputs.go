@@ -1,0 +1,72 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/npyfile"
+	"github.com/quench/quench/stages/internal/plaincsv"
+)
+
+const maxOutputSize = 16 << 30
+
+func readOutput(path, kind string) (registry.Artifact, error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		if others, _ := os.ReadDir(filepath.Dir(path)); len(others) > 0 {
+			return nil, fmt.Errorf("the program wrote %s instead of %s: use the path exactly as given", others[0].Name(), filepath.Base(path))
+		}
+		return nil, errors.New(`the program did not write it: its path is under "outputs" in the file that QUENCH_TASK names`)
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > maxOutputSize:
+		return nil, fmt.Errorf("it is past the limit of %d GiB", maxOutputSize>>30)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	switch kind {
+	case "table":
+		return plaincsv.Read(data)
+	case "array":
+		return npyfile.Read(data)
+	case "couplings":
+		return readCouplings(data)
+	}
+	return &registry.File{Data: data}, nil
+}
+
+func readCouplings(data []byte) (*registry.Couplings, error) {
+	matrix, err := npyfile.Read(data)
+	if err != nil {
+		return nil, err
+	}
+	if matrix.Rows != matrix.Cols || matrix.Rows == 0 {
+		return nil, fmt.Errorf("couplings must be a square matrix, and this is %d x %d", matrix.Rows, matrix.Cols)
+	}
+	largest := floats.Norm(matrix.Data, math.Inf(1))
+	if math.IsInf(largest, 0) {
+		return nil, errors.New("couplings must be finite")
+	}
+	couplings := registry.NewCouplings(matrix.Rows)
+	for i := range matrix.Rows {
+		for j, lower := range matrix.Row(i)[:i+1] {
+			// A product such as O D O^T is symmetric only to the rounding of float32.
+			if upper := matrix.Row(j)[i]; math.Abs(upper-lower) > 1e-6*largest {
+				return nil, fmt.Errorf("couplings must be symmetric, but row %d, column %d is %g and its mirror is %g", i+1, j+1, lower, upper)
+			}
+		}
+		copy(couplings.LowerRow(i), matrix.Row(i))
+	}
+	return couplings, nil
+}
