@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 // checkCoverage fits many data sets, and compares the share of one-sigma
@@ -23,7 +24,7 @@ func checkCoverage(t *testing.T, dof float64, truth map[string]float64, fit func
 			t.Fatal(err)
 		}
 		for name, value := range truth {
-			if math.Abs(cell(t, table, name)-value) <= cell(t, table, name+errSuffix) {
+			if math.Abs(cell(t, table, name)-value) <= cell(t, table, name+tabular.ErrSuffix) {
 				covered[name]++
 			}
 		}

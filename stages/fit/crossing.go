@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 type crossingParams struct {
@@ -47,11 +48,9 @@ func findCrossing(task *registry.Task, p crossingParams) (crossingOutputs, error
 	if err != nil {
 		return crossingOutputs{}, err
 	}
-	keys := make([]registry.Column, len(p.By))
-	for i, name := range p.By {
-		if keys[i], err = p.Table.Column(name); err != nil {
-			return crossingOutputs{}, fmt.Errorf("by: %w", err)
-		}
+	keys, err := tabular.Columns(p.Table, p.By)
+	if err != nil {
+		return crossingOutputs{}, fmt.Errorf("by: %w", err)
 	}
 	curves, err := p.curves(data, keys)
 	if err != nil {
@@ -66,7 +65,7 @@ func findCrossing(task *registry.Task, p crossingParams) (crossingOutputs, error
 		case p.Level != nil:
 			both.b, other = flat(a, *p.Level), "the level "+registry.FormatNumber(*p.Level)
 		case i+1 < len(curves):
-			both.b, other = curves[i+1], describeRow(keys, curves[i+1].rows[0])
+			both.b, other = curves[i+1], tabular.DescribeRow(keys, curves[i+1].rows[0])
 			nextRows = append(nextRows, both.b.rows[0])
 		default:
 			continue
@@ -149,7 +148,7 @@ func (p crossingParams) curves(data points, keys []registry.Column) ([]points, e
 }
 
 func (p crossingParams) describeCurve(keys []registry.Column, c points) string {
-	return cmp.Or(describeRow(keys, c.rows[0]), p.Y)
+	return cmp.Or(tabular.DescribeRow(keys, c.rows[0]), p.Y)
 }
 
 func (p crossingParams) differingAxis(row, other int) string {
@@ -170,7 +169,7 @@ func flat(like points, level float64) points {
 }
 
 func crossingColumns(crossings []crossing, x, y string) []registry.Column {
-	columns := []registry.Column{{Name: x}, {Name: x + errSuffix}, {Name: y}}
+	columns := []registry.Column{{Name: x}, {Name: x + tabular.ErrSuffix}, {Name: y}}
 	for _, c := range crossings {
 		for i, value := range []float64{c.x, finiteOrEmpty(c.stdErr()), c.height} {
 			columns[i].Numbers = append(columns[i].Numbers, value)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 const maxParameters = 50
@@ -72,7 +73,7 @@ func (p curveParams) Validate() error {
 		return registry.BadParam("model", "it is a formula for %s, and cannot use it", p.Y)
 	}
 	for _, name := range parameters {
-		value, isErr := strings.CutSuffix(name, errSuffix)
+		value, isErr := strings.CutSuffix(name, tabular.ErrSuffix)
 		if slices.Contains([]string{"chi2", "dof", "points", "left_out"}, name) || isErr && slices.Contains(parameters, value) {
 			return registry.BadParam("model", "the result has a column %s of its own: give that parameter another name", name)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/registry/stagetest"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 type values = map[string]float64
@@ -88,7 +89,7 @@ func TestCurveFindsItsOwnStart(t *testing.T) {
 				}
 				for name, want := range c.truth {
 					// A width that is squared may take either sign from its start.
-					if got, stdErr := cell(t, out.Table, name), cell(t, out.Table, name+errSuffix); math.Abs(math.Abs(got)-math.Abs(want)) > 5*stdErr {
+					if got, stdErr := cell(t, out.Table, name), cell(t, out.Table, name+tabular.ErrSuffix); math.Abs(math.Abs(got)-math.Abs(want)) > 5*stdErr {
 						t.Errorf("from %v, %s = %g +- %g, want %g", p.Start, name, got, stdErr, want)
 					}
 				}

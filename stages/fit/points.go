@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
-
-const errSuffix = "_err"
 
 // source holds the parameters that every fit takes.
 type source struct {
@@ -73,7 +71,7 @@ func (s source) load(task *registry.Task, others ...string) (points, error) {
 }
 
 func (s source) loadErrors(rows []int) ([]float64, error) {
-	name := s.Y + errSuffix
+	name := s.Y + tabular.ErrSuffix
 	if !s.Weighted || s.Table.Index(name) < 0 {
 		return nil, nil
 	}
@@ -104,7 +102,7 @@ func (s source) requireWeights(data points) error {
 func (s source) badError(value float64, row int) error {
 	return fmt.Errorf("%s%s is %s in row %d, so that point cannot be weighed against the others: "+
 		"leave it out with table.filter, give it an error with table.derive, or set weighted = false",
-		s.Y, errSuffix, cmp.Or(registry.FormatNumber(value), "empty"), row+1)
+		s.Y, tabular.ErrSuffix, cmp.Or(registry.FormatNumber(value), "empty"), row+1)
 }
 
 // requireMoreThan refuses data that a fit would pass through whatever they are.
@@ -130,15 +128,7 @@ func (p points) subset(indices []int) points {
 
 // split parts the points by their cells in some columns, in the table's order.
 func (p points) split(columns []registry.Column) []points {
-	var members [][]int
-	index := map[string]int{}
-	for i, row := range p.rows {
-		key := describeRow(columns, row)
-		if _, known := index[key]; !known {
-			index[key], members = len(members), append(members, nil)
-		}
-		members[index[key]] = append(members[index[key]], i)
-	}
+	members := tabular.Group(len(p.rows), func(i int) string { return tabular.DescribeRow(columns, p.rows[i]) })
 	parts := make([]points, len(members))
 	for i, indices := range members {
 		parts[i] = p.subset(indices)
@@ -151,21 +141,8 @@ func (p points) counts() []registry.Column {
 	return []registry.Column{registry.Numbers("points", float64(len(p.x))), registry.Numbers("left_out", float64(p.leftOut))}
 }
 
-// describeRow spells a row's cells: "n = 16, beta = 0.5".
-func describeRow(columns []registry.Column, row int) string {
-	cells := make([]string, len(columns))
-	for i, column := range columns {
-		text := column.At(row).String()
-		if column.IsText() {
-			text = strconv.Quote(text)
-		}
-		cells[i] = column.Name + " = " + text
-	}
-	return strings.Join(cells, ", ")
-}
-
 func withError(name string, value, stdErr float64) []registry.Column {
-	return []registry.Column{registry.Numbers(name, value), registry.Numbers(name+errSuffix, stdErr)}
+	return []registry.Column{registry.Numbers(name, value), registry.Numbers(name+tabular.ErrSuffix, stdErr)}
 }
 
 // curveGrid returns about 200 values that span xs, which is sorted. They

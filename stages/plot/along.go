@@ -2,6 +2,7 @@ package plot
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ func partitionOf(column registry.Column, rows []int) partition {
 	seen := map[registry.Value]int{}
 	for i, row := range rows {
 		value := column.At(row)
-		if value.Number != value.Number {
+		if math.IsNaN(value.Number) {
 			value = registry.TextValue("")
 		}
 		class, ok := seen[value]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/stages/internal/figure"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 const (
@@ -94,27 +95,17 @@ type group struct {
 
 // groupRows keeps the order in which groups first come.
 func groupRows(table *registry.Table, by []string) ([]group, error) {
-	columns := make([]registry.Column, len(by))
-	for i, name := range by {
-		var err error
-		if columns[i], err = table.Column(name); err != nil {
-			return nil, fmt.Errorf("by: %w", err)
-		}
+	columns, err := tabular.Columns(table, by)
+	if err != nil {
+		return nil, fmt.Errorf("by: %w", err)
 	}
 	var groups []group
-	index := map[string]int{}
-	values := make([]registry.Value, len(by))
-	for row := range table.Len() {
+	for _, rows := range tabular.Group(table.Len(), func(row int) string { return tabular.RowKey(columns, row) }) {
+		values := make([]registry.Value, len(columns))
 		for i, column := range columns {
-			values[i] = column.At(row)
+			values[i] = column.At(rows[0])
 		}
-		key := keyOf(by, values)
-		at, ok := index[key]
-		if !ok {
-			at, index[key] = len(groups), len(groups)
-			groups = append(groups, group{values: slices.Clone(values)})
-		}
-		groups[at].rows = append(groups[at].rows, row)
+		groups = append(groups, group{values, rows})
 	}
 	return groups, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quench/quench/registry"
 	"github.com/quench/quench/stages/internal/figure"
+	"github.com/quench/quench/stages/internal/tabular"
 	"github.com/quench/quench/stages/internal/tex"
 )
 
@@ -161,10 +162,10 @@ func (d *drawing) points(l layer, xs []float64, y string) ([]figure.Point, error
 // errorsOf returns the errors of a column, with zero where there is none.
 func (d *drawing) errorsOf(l layer, name string) ([]float64, error) {
 	zeros := make([]float64, l.Table.Len())
-	if !l.Errors || l.Table.Index(name+"_err") < 0 {
+	if !l.Errors || l.Table.Index(name+tabular.ErrSuffix) < 0 {
 		return zeros, nil
 	}
-	return d.distances(l.Table, name+"_err", zeros, 1)
+	return d.distances(l.Table, name+tabular.ErrSuffix, zeros, 1)
 }
 
 // distances returns how far a column lies from centres, in a direction of 1 or -1.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 const maxRowsShown = 10
@@ -67,7 +68,7 @@ func refute(table *registry.Table, condition registry.Formula) error {
 	var message strings.Builder
 	fmt.Fprintf(&message, "%s is false on %d of %d rows", condition, len(failing), table.Len())
 	for _, row := range failing[:min(len(failing), maxRowsShown)] {
-		fmt.Fprintf(&message, "\n  row %d: %s", row+1, describeRow(shown, row))
+		fmt.Fprintf(&message, "\n  row %d: %s", row+1, tabular.DescribeRow(shown, row))
 	}
 	if len(failing) > maxRowsShown {
 		fmt.Fprintf(&message, "\n  and %d more", len(failing)-maxRowsShown)

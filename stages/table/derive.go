@@ -2,10 +2,12 @@ package table
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 type deriveParams struct {
@@ -32,7 +34,7 @@ func (p deriveParams) Validate() error {
 	if _, ok := p.Columns[""]; ok {
 		return registry.BadParam("columns", "a column needs a name")
 	}
-	names := sortedNames(p.Columns)
+	names := slices.Sorted(maps.Keys(p.Columns))
 	for _, name := range names {
 		for _, variable := range p.Columns[name].Variables() {
 			if p.Table == nil && (variable == name || !slices.Contains(names, variable)) {
@@ -45,7 +47,7 @@ func (p deriveParams) Validate() error {
 }
 
 func derive(task *registry.Task, p deriveParams) (deriveOutputs, error) {
-	names := sortedNames(p.Columns)
+	names := slices.Sorted(maps.Keys(p.Columns))
 	order, err := evaluationOrder(p.Columns, names)
 	if err != nil {
 		return deriveOutputs{}, err
@@ -72,7 +74,7 @@ func derive(task *registry.Task, p deriveParams) (deriveOutputs, error) {
 		}
 		column.Axis = result.Columns[i].Axis
 		result.Columns[i] = column
-		if errName := name + errSuffix; result.Index(errName) >= 0 && p.Columns[errName].IsZero() {
+		if errName := name + tabular.ErrSuffix; result.Index(errName) >= 0 && p.Columns[errName].IsZero() {
 			task.Warn("%s is replaced, but %s still holds the errors of its old values", name, errName)
 		}
 	}
@@ -87,15 +89,6 @@ func constantColumn(name string, formula registry.Formula) (registry.Column, err
 	}
 	value, err := formula.Eval(nil)
 	return registry.ColumnOf(name, []registry.Value{value}), err
-}
-
-func sortedNames(formulas map[string]registry.Formula) []string {
-	names := make([]string, 0, len(formulas))
-	for name := range formulas {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
 }
 
 // evaluationOrder puts each column after the others that it uses.

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 // mean is exact for equal values, so that a constant column has no error.
@@ -169,7 +170,7 @@ func estimateColumns(task *registry.Task, table *registry.Table, g groups, name 
 		}
 		stdErr, ok := jackknife(samples, means, f)
 		if !ok {
-			task.Warn("%s%s is empty where the estimate does not exist with one row left out", name, errSuffix)
+			task.Warn("%s%s is empty where the estimate does not exist with one row left out", name, tabular.ErrSuffix)
 			stdErr = registry.Empty()
 		}
 		return value, stdErr, nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 // maxJoinedRows stops a join on the wrong key before it fills the memory.
@@ -65,24 +66,24 @@ func join(task *registry.Task, p joinParams) (joinOutputs, error) {
 
 // match returns the rows of each matching pair.
 func (p joinParams) match(task *registry.Task) (leftRows, rightRows []int, err error) {
-	leftKeys, err := keyColumns(p.Left, p.On)
+	leftKeys, err := tabular.Columns(p.Left, p.On)
 	if err != nil {
 		return nil, nil, fmt.Errorf("on, in left: %w", err)
 	}
-	rightKeys, err := keyColumns(p.Right, p.On)
+	rightKeys, err := tabular.Columns(p.Right, p.On)
 	if err != nil {
 		return nil, nil, fmt.Errorf("on, in right: %w", err)
 	}
 	rowsByKey := map[string][]int{}
 	for row := range p.Right.Len() {
 		if !hasEmptyCell(row, rightKeys) {
-			key := rowKey(rightKeys, row)
+			key := tabular.RowKey(rightKeys, row)
 			rowsByKey[key] = append(rowsByKey[key], row)
 		}
 	}
 	partners, pairs := make([][]int, p.Left.Len()), 0
 	for row := range partners {
-		partners[row] = rowsByKey[rowKey(leftKeys, row)]
+		partners[row] = rowsByKey[tabular.RowKey(leftKeys, row)]
 		pairs += len(partners[row])
 	}
 	if pairs > maxJoinedRows {
@@ -94,7 +95,7 @@ func (p joinParams) match(task *registry.Task) (leftRows, rightRows []int, err e
 		if len(others) > 1 && rightUsed[others[0]] && !crossed {
 			crossed = true
 			task.Warn("several rows of each side have %s, so every one is paired with every other; %s",
-				describeRow(leftKeys, row), p.describeClashes())
+				tabular.DescribeRow(leftKeys, row), p.describeClashes())
 		}
 		for _, other := range others {
 			leftRows, rightRows = append(leftRows, row), append(rightRows, other)
@@ -113,7 +114,7 @@ func warnOfUnmatched(task *registry.Task, side string, keys []registry.Column, u
 	}
 	example := ""
 	if len(keys) > 0 {
-		example = ", such as " + describeRow(keys, first)
+		example = ", such as " + tabular.DescribeRow(keys, first)
 	}
 	rows := len(used)
 	unmatched := len(slices.DeleteFunc(used, func(isUsed bool) bool { return isUsed }))
@@ -134,8 +135,8 @@ func (p joinParams) describeClashes() string {
 
 // rename keeps an error's name in step with its value's, even if only one side has the error.
 func (p joinParams) rename(name, side string) string {
-	if value, isErr := strings.CutSuffix(name, errSuffix); isErr && (p.clashes(value) || p.clashes(name)) {
-		return value + side + errSuffix
+	if value, isErr := strings.CutSuffix(name, tabular.ErrSuffix); isErr && (p.clashes(value) || p.clashes(name)) {
+		return value + side + tabular.ErrSuffix
 	}
 	if p.clashes(name) {
 		return name + side

@@ -4,9 +4,6 @@ package table
 
 import "github.com/quench/quench/registry"
 
-// errSuffix marks the column that holds another's standard error.
-const errSuffix = "_err"
-
 // Stages returns the stages of this package.
 func Stages() []registry.Stage {
 	return []registry.Stage{

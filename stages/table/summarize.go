@@ -2,10 +2,12 @@ package table
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 const countColumn = "count"
@@ -34,13 +36,13 @@ func (p summarizeParams) Validate() error {
 	if slices.Contains(p.By, countColumn) {
 		return registry.BadParam("by", "the result has a column count of its own: copy this one to another name with table.derive")
 	}
-	for _, name := range sortedNames(p.Estimate) {
+	for _, name := range slices.Sorted(maps.Keys(p.Estimate)) {
 		key := "estimate." + name
 		if name == "" || name == countColumn || slices.Contains(p.By, name) {
 			return registry.BadParam(key, "an estimate needs a name other than count and those in `by`")
 		}
-		if _, taken := p.Estimate[name+errSuffix]; taken {
-			return registry.BadParam(key+errSuffix, "this is the name of the error of %s", name)
+		if _, taken := p.Estimate[name+tabular.ErrSuffix]; taken {
+			return registry.BadParam(key+tabular.ErrSuffix, "this is the name of the error of %s", name)
 		}
 		_, _, arguments := p.Estimate[name].SplitMeans()
 		if len(arguments) == 0 {
@@ -62,24 +64,14 @@ type groups struct {
 }
 
 func groupRows(table *registry.Table, by []string) (groups, error) {
-	keys, err := keyColumns(table, by)
+	keys, err := tabular.Columns(table, by)
 	if err != nil {
 		return groups{}, err
 	}
-	g := groups{keys: keys}
-	index := map[string]int{}
-	if len(by) == 0 {
-		g.rows, index[""] = [][]int{nil}, 0
+	if len(by) == 0 && table.Len() == 0 {
+		return groups{rows: [][]int{nil}}, nil // the whole table is a group even without rows
 	}
-	for row := range table.Len() {
-		key := rowKey(keys, row)
-		i, known := index[key]
-		if !known {
-			i, index[key], g.rows = len(g.rows), len(g.rows), append(g.rows, nil)
-		}
-		g.rows[i] = append(g.rows[i], row)
-	}
-	return g, nil
+	return groups{keys, tabular.Group(table.Len(), func(row int) string { return tabular.RowKey(keys, row) })}, nil
 }
 
 // columns makes a column and its errors from a statistic of each group.
@@ -89,12 +81,12 @@ func (g groups) columns(name string, statistic func(rows []int) (value, stdErr f
 		var err error
 		if values[i], stdErrs[i], err = statistic(rows); err != nil {
 			if len(g.keys) > 0 {
-				err = fmt.Errorf("at %s: %w", describeRow(g.keys, rows[0]), err)
+				err = fmt.Errorf("at %s: %w", tabular.DescribeRow(g.keys, rows[0]), err)
 			}
 			return nil, err
 		}
 	}
-	return []registry.Column{registry.Numbers(name, values...), registry.Numbers(name+errSuffix, stdErrs...)}, nil
+	return []registry.Column{registry.Numbers(name, values...), registry.Numbers(name+tabular.ErrSuffix, stdErrs...)}, nil
 }
 
 // labels makes the columns that identify and count each group.
@@ -110,7 +102,7 @@ func (g groups) labels() []registry.Column {
 func (p summarizeParams) averages(column registry.Column) bool {
 	_, replaced := p.Estimate[column.Name]
 	return !column.IsText() && !column.Axis && !replaced && column.Name != countColumn &&
-		!strings.HasSuffix(column.Name, errSuffix) && !slices.Contains(p.By, column.Name)
+		!strings.HasSuffix(column.Name, tabular.ErrSuffix) && !slices.Contains(p.By, column.Name)
 }
 
 func summarize(task *registry.Task, p summarizeParams) (summarizeOutputs, error) {
@@ -135,7 +127,7 @@ func summarize(task *registry.Task, p summarizeParams) (summarizeOutputs, error)
 		}
 		result.Columns = append(result.Columns, added...)
 	}
-	for _, name := range sortedNames(p.Estimate) {
+	for _, name := range slices.Sorted(maps.Keys(p.Estimate)) {
 		added, err := estimateColumns(task, p.Table, g, name, p.Estimate[name])
 		if err != nil {
 			return summarizeOutputs{}, fmt.Errorf("estimate.%s: %w", name, err)

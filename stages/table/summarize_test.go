@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/quench/quench/registry"
+	"github.com/quench/quench/stages/internal/tabular"
 )
 
 func TestSummarize(t *testing.T) {
@@ -89,7 +90,7 @@ func TestErrorsCoverTheTruth(t *testing.T) {
 	for name, truth := range map[string]float64{"x": 1, "variance": 1, "ratio": 2, "binder": 1 - 10.0/12} {
 		covered := 0.0
 		for i, value := range column(name) {
-			if math.Abs(value-truth) <= column(name + errSuffix)[i] {
+			if math.Abs(value-truth) <= column(name + tabular.ErrSuffix)[i] {
 				covered += 1.0 / groups
 			}
 		}
