@@ -17,7 +17,6 @@ var _ = register("passes", func() {
 	for _, v := range allVectors {
 		combine(v)
 		dot(v)
-		tanh(v)
 		activate(v)
 	}
 })
@@ -136,13 +135,6 @@ func dot(v vectors) {
 	x, y, total := base("x"), base("y"), v.newLineSum()
 	v.eachRun("x", func(in func(reg.Register) run) { total.include(v.loadRun(in(x)).with(v.mul, in(y))) })
 	total.result()
-	finish()
-}
-
-func tanh(v vectors) {
-	v.text("tanh", fmt.Sprintf("func(dst, src []%s)", v.goType()))
-	dst, src := base("dst"), base("src")
-	v.eachRun("dst", func(in func(reg.Register) run) { v.tanhOf(v.loadRun(in(src))).store(in(dst)) })
 	finish()
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/quench/quench/registry"
 )
 
-// MaxValues is the most cells in an array or a table: 2 GiB of float64.
-const MaxValues = 1 << 28
+// maxValues is the most cells in an array or a table: 2 GiB of float64.
+const maxValues = 1 << 28
 
 // Array reads a rectangle of numbers, without its header and its unnamed
 // column of row labels, if it has them.
@@ -53,8 +53,8 @@ func (t *Text) Array() (*registry.Array, error) {
 // values are allocated once.
 func (t *Text) mostRows(l layout) (int, error) {
 	rows := min(countLineEnds(t.text)+1, len(t.text)/l.width+1)
-	if rows*l.width > MaxValues+l.width {
-		return 0, fmt.Errorf("about %d lines of %d cells are past the limit of %d cells", rows, l.width, MaxValues)
+	if rows*l.width > maxValues+l.width {
+		return 0, fmt.Errorf("about %d lines of %d cells are past the limit of %d cells", rows, l.width, maxValues)
 	}
 	return rows, nil
 }

@@ -30,7 +30,7 @@ type columns struct {
 }
 
 func columnsOf(body []Row) columns {
-	width := UsualWidth(body)
+	width := usualWidth(body)
 	c := columns{numeric: make([]bool, width), used: make([]bool, width)}
 	for i := range width {
 		var kinds [Word + 1]int
@@ -58,7 +58,7 @@ func (c columns) has(row Row, kind Kind) bool {
 
 // isData is true of a row with numbers, or marks for missing ones, where they belong.
 func (c columns) isData(row Row) bool {
-	if !holds(row.Cells, Word) {
+	if !Holds(row.Cells, Word) {
 		return true
 	}
 	return len(row.Cells) >= c.width && c.has(row, Number) && !c.has(row, Word)
@@ -77,7 +77,8 @@ func (c columns) isFull(row Row) bool {
 	return true
 }
 
-func holds(cells []string, kind Kind) bool {
+// Holds reports whether some cell is of a kind.
+func Holds(cells []string, kind Kind) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool { return KindOf(cell) == kind })
 }
 
@@ -117,7 +118,7 @@ func (t *Text) WarnOfTitle(rows int) {
 func (t *Text) findHeader(c columns, named bool) (header bool, first int, err error) {
 	top := t.Sample[0]
 	if t.Header != nil {
-		inComment := !holds(top.Cells, Word) && !Counts(Trim(top.Cells)) && t.CommentHeader(top, c.width) != nil
+		inComment := !Holds(top.Cells, Word) && !Counts(Trim(top.Cells)) && t.CommentHeader(top, c.width) != nil
 		header = *t.Header && !inComment
 		return header, count(header), nil
 	}
@@ -126,7 +127,7 @@ func (t *Text) findHeader(c columns, named bool) (header bool, first int, err er
 		if !c.isFull(top) {
 			return false, 0, fmt.Errorf("line %d, %s, does not name the %d columns below it: if it is a title, set skip = %[1]d", top.Line, top, c.width)
 		}
-		header = holds(top.Cells, Word)
+		header = Holds(top.Cells, Word)
 		return header, count(header), nil
 	}
 	for i := data - 1; i >= 0; i-- {
@@ -158,7 +159,7 @@ func namesAllButRows(header, row Row) bool {
 // checkHeader refuses Sample[i] as the header if it may as well be something else.
 func (t *Text) checkHeader(c columns, i int, named bool) error {
 	row := t.Sample[i]
-	numbers := holds(row.Cells, Number)
+	numbers := Holds(row.Cells, Number)
 	for j, above := range slices.Backward(t.Sample[:i]) {
 		if c.isFull(above) && (numbers || named && j == i-1 && !row.afterGap) {
 			return fmt.Errorf("line %d has %.40q in a column of numbers, so either it or line %d could be the header: "+
@@ -210,7 +211,7 @@ func (t *Text) checkFirstRow(c columns, first int) error {
 	}
 	cells := row.Cells[c.left:c.width]
 	switch defaultNames := len(rows) > 1 && cells[0] == "0" && Counts(cells); {
-	case holds(cells, Word), cells[0] == "" && c.isFull(row), defaultNames && len(cells) > 2:
+	case Holds(cells, Word), cells[0] == "" && c.isFull(row), defaultNames && len(cells) > 2:
 		return errors.New(doubt)
 	case defaultNames && t.separator != blanks:
 		// So short a row is often honest data.
@@ -244,7 +245,7 @@ func errDecimalCommas(row Row) error {
 // "# a b c", if there is one for each of width columns.
 func (t *Text) CommentHeader(row Row, width int) []string {
 	separators := []byte{t.separator, ',', blanks}
-	if holds(row.Cells, Word) { // the row may be the header, and the comment mere prose
+	if Holds(row.Cells, Word) { // the row may be the header, and the comment mere prose
 		separators = separators[:1]
 	}
 	for _, comment := range slices.Backward(row.comments) {
@@ -254,7 +255,7 @@ func (t *Text) CommentHeader(row Row, width int) []string {
 		line := &Text{task: t.task, text: strings.TrimLeft(comment, "#% \t")}
 		for _, line.separator = range separators {
 			names := line.scanner(position{})
-			if names.Next() && filled(names.Cells) == width && !holds(names.Cells, Number) && !slices.Contains(Trim(names.Cells), "") &&
+			if names.Next() && filled(names.Cells) == width && !Holds(names.Cells, Number) && !slices.Contains(Trim(names.Cells), "") &&
 				(width > 1 || !strings.Contains(names.Cells[0], " ")) {
 				return names.Cells[:width]
 			}

@@ -50,7 +50,7 @@ func (t *Text) warnOfCommentedRows(l layout, comments []string) {
 
 // repeats is true of a header that comes again, as it does in joined files.
 func repeats(header, row *Row) bool {
-	return len(row.Cells) > 1 && slices.Equal(row.Cells, header.Cells) && holds(row.Cells, Word)
+	return len(row.Cells) > 1 && slices.Equal(row.Cells, header.Cells) && Holds(row.Cells, Word)
 }
 
 func (t *Text) errWidth(l layout, rows *Scanner) error {

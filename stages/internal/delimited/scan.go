@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// MaxCells is the most cells in a row.
-const MaxCells = 1 << 20
+// maxCells is the most cells in a row.
+const maxCells = 1 << 20
 
-var errTooManyCells = fmt.Errorf("more cells than the limit of %d", MaxCells)
+var errTooManyCells = fmt.Errorf("more cells than the limit of %d", maxCells)
 
 // maxComments is how many of the comments above a row are kept.
 const maxComments = 4
@@ -157,7 +157,7 @@ func (s *Scanner) split(line string) error {
 		if s.separator == blanks && (line == "" || line == "#" || strings.HasPrefix(line, "# ")) {
 			break
 		}
-		if len(s.Cells) == MaxCells {
+		if len(s.Cells) == maxCells {
 			return fmt.Errorf("line %d has %w", s.Line, errTooManyCells)
 		}
 		quoted, literal := false, 0

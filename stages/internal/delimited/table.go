@@ -14,8 +14,8 @@ import (
 	"github.com/quench/quench/registry"
 )
 
-// MaxColumns is the most columns in a table.
-const MaxColumns = 10_000
+// maxColumns is the most columns in a table.
+const maxColumns = 10_000
 
 // cellAt is a cell that a message may have to point at.
 type cellAt struct {
@@ -50,8 +50,8 @@ func (t *Text) Table(names, text []string) (*registry.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.width > MaxColumns {
-		return nil, fmt.Errorf("the table has %d columns, past the limit of %d", l.width, MaxColumns)
+	if l.width > maxColumns {
+		return nil, fmt.Errorf("the table has %d columns, past the limit of %d", l.width, maxColumns)
 	}
 	columns, err := t.readNumbers(l)
 	if err != nil {

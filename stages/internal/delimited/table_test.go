@@ -171,8 +171,8 @@ func TestTables(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for _, r := range []reading{
-		{name: "columns", text: strings.Repeat("1,", MaxColumns+1), want: "error: limit of 10000"},
-		{name: "cells", text: strings.Repeat("1,", MaxCells+1), want: "error: limit of 1048576"},
+		{name: "columns", text: strings.Repeat("1,", maxColumns+1), want: "error: limit of 10000"},
+		{name: "cells", text: strings.Repeat("1,", maxCells+1), want: "error: limit of 1048576"},
 	} {
 		r.check(t, r.table)
 	}

@@ -137,8 +137,8 @@ func Body(sample []Row) []Row {
 	return sample[len(sample)/2:]
 }
 
-// UsualWidth returns the commonest number of cells, or the larger of two.
-func UsualWidth(rows []Row) (usual int) {
+// usualWidth returns the commonest number of cells, or the larger of two.
+func usualWidth(rows []Row) (usual int) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		width := len(row.Cells)
@@ -160,7 +160,7 @@ func (t *Text) guessSeparator() byte {
 			return separator
 		}
 		body := Body(sample)
-		width, split, quoted, oddities := UsualWidth(body), 0, false, 0
+		width, split, quoted, oddities := usualWidth(body), 0, false, 0
 		for _, row := range body {
 			split += count(len(row.Cells) > 1)
 			oddities += count(len(row.Cells) != width)

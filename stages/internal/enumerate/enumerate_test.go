@@ -46,7 +46,7 @@ func bruteForce(a *registry.Couplings, beta float64, y []float64) (p []float64, 
 }
 
 func sumAll(s *System, y []float64) (*Sums, *Sampler, float64) {
-	sums, sampler, w, ground := s.NewSums(), s.NewSampler(y), s.NewSummer(), 0.0
+	sums, sampler, w, ground := s.newSums(), s.NewSampler(y), s.NewSummer(), 0.0
 	for part := range s.Parts() {
 		sums.Merge(w.Sum(y, part, sampler))
 		ground = min(ground, s.GroundEnergy(part))

@@ -19,8 +19,8 @@ type Sums struct {
 	inner []float64
 }
 
-// NewSums returns empty sums, to merge parts into.
-func (s *System) NewSums() *Sums {
+// newSums returns empty sums, to merge parts into.
+func (s *System) newSums() *Sums {
 	return &Sums{logScale: math.Inf(-1), first: make([]float64, s.n), second: registry.NewCouplings(s.n)}
 }
 
@@ -95,7 +95,7 @@ func (w *Summer) Sum(y []float64, part int, sampler *Sampler) *Sums {
 		w.innerWeights = make([]float64, len(w.pairs))
 	}
 	clear(w.innerWeights)
-	sums := w.NewSums()
+	sums := w.newSums()
 	sums.inner = w.innerWeights
 	w.walk(part, func(block int, c *cursor) {
 		logWeight := w.add(sums, c, y)

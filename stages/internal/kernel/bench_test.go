@@ -33,10 +33,10 @@ func BenchmarkMul(b *testing.B) {
 	}
 }
 
-func BenchmarkTanh(b *testing.B) {
+func BenchmarkActivate(b *testing.B) {
 	k, _ := New[float32]()
-	src, dst := fill(rand.New(rand.NewPCG(1, 2)), make([]float32, 1024)), make([]float32, 1024)
+	y, z, m := fill(rand.New(rand.NewPCG(1, 2)), make([]float32, 1024)), make([]float32, 1024), make([]float32, 1024)
 	for b.Loop() {
-		k.Tanh(dst, src)
+		k.Activate(z, m, m, Term[float32]{1, y})
 	}
 }

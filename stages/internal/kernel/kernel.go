@@ -35,7 +35,6 @@ type Kernel[T Float] struct {
 
 	// These take a whole number of lines.
 	combine  func(dst, x0, x1, x2, x3 []T, c0, c1, c2, c3 T)
-	tanh     func(dst, src []T)
 	dot      func(x, y []T) T
 	activate func(z, m, old, x0, x1, x2, x3 []T, c0, c1, c2, c3 T) T
 }
@@ -49,7 +48,6 @@ func New[T Float]() (*Kernel[T], error) {
 		passDepth:  512,
 		tile:       tilePortable[T],
 		combine:    combinePortable[T],
-		tanh:       tanhPortable[T],
 		dot:        dotPortable[T],
 		activate:   activatePortable[T],
 	}
@@ -102,8 +100,10 @@ func (k *Kernel[T]) Combine(dst []T, terms ...Term[T]) {
 }
 
 // Activate does in one pass what follows a product in a mean-field iteration:
-// Combine(z, terms...), copy(old, m) and Tanh(m, z). It returns Dot(m, m). The
+// Combine(z, terms...), copy(old, m) and m = tanh z. It returns Dot(m, m). The
 // vectors come from [Batch.Padded]; old may be m, and a term's any of the three.
+//
+// The tanh has a relative error below 3 epsilon, never leaves [-1, 1], and keeps a NaN.
 func (k *Kernel[T]) Activate(z, m, old []T, terms ...Term[T]) T {
 	n := len(z)
 	if len(terms) > 4 || n != wholeLines[T](n) {
@@ -114,17 +114,6 @@ func (k *Kernel[T]) Activate(z, m, old []T, terms ...Term[T]) T {
 	c2, x2 := termAt(terms, 2, n)
 	c3, x3 := termAt(terms, 3, n)
 	return k.activate(z, m[:n], old[:n], x0, x1, x2, x3, c0, c1, c2, c3)
-}
-
-// Tanh sets dst to the tanh of src, which may be dst, with a relative error
-// below 3 epsilon. The result never leaves [-1, 1], and NaN stays NaN.
-func (k *Kernel[T]) Tanh(dst, src []T) {
-	src = src[:len(dst)]
-	whole := wholeLines[T](len(dst))
-	k.tanh(dst[:whole], src)
-	if whole < len(dst) {
-		tanhPortable(dst[whole:], src[whole:])
-	}
 }
 
 // Dot returns the inner product of x and y.

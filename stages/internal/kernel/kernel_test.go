@@ -42,7 +42,7 @@ func randomProblem[T Float](t testing.TB, n, chains int) (*registry.Couplings, *
 
 func fma[T Float](x, y, z T) T {
 	if sizeOf[T]() == 4 {
-		return T(FMA32(float32(x), float32(y), float32(z)))
+		return T(fma32(float32(x), float32(y), float32(z)))
 	}
 	return T(math.FMA(float64(x), float64(y), float64(z)))
 }
@@ -93,7 +93,7 @@ func TestMulSitesLeavesTheOtherSites(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		_, a, src := randomProblem[float32](t, 200, 1)
 		got, want := NewBatch[float32](1, 200), NewBatch[float32](1, 200)
-		a.MulSites(got, src, Block, 2*Block)
+		a.mulSites(got, src, Block, 2*Block)
 		a.Mul(want, src)
 		clear(want.Row(0)[:Block])
 		clear(want.Row(0)[2*Block:])
@@ -115,7 +115,7 @@ func TestFMA32RoundsOnce(t *testing.T) {
 		want, _ := product.Add(product, exact(c[2])).Float32()
 		out := []float32{c[2], 0, 0, 0}
 		accumulate32(out, c[:1], []float32{c[1], 0, 0, 0})
-		if got := FMA32(c[0], c[1], c[2]); got != want || out[0] != want {
+		if got := fma32(c[0], c[1], c[2]); got != want || out[0] != want {
 			t.Errorf("%v gives %v and %v, not %v", c, got, out[0], want)
 		}
 	}
@@ -151,22 +151,23 @@ func testPasses[T Float](t *testing.T) {
 		terms := []Term[T]{{1, y}, {0.3, z}, {-0.7, m}, {2.1, old}}
 		wantZ, wantM, wantOld := make([]T, n), make([]T, n), slices.Clone(m)
 		portable.Combine(wantZ, terms...)
-		portable.Tanh(wantM, wantZ)
+		tanhPortable(wantM, wantZ)
 		if k.Activate(z, m, old, terms...) != portable.Dot(wantM, wantM) || !slices.Equal(slices.Concat(z, m, old), slices.Concat(wantZ, wantM, wantOld)) {
 			t.Errorf("Activate differs from its parts at n = %d", n)
 		}
 	}
 
-	x := fill(rng, make([]T, 50_003))
+	x := fill(rng, make([]T, 50_016))
 	for i := range x {
 		x[i] *= T(math.Exp2(float64(i%24 - 18)))
 	}
 	copy(x, []T{T(math.NaN()), T(math.Inf(1)), T(math.Inf(-1)), 0, 1e-30, 1e30, 20, -19.9})
 	got, want := make([]T, len(x)), make([]T, len(x))
-	k.Tanh(got, x)
-	portable.Tanh(want, x)
+	zero := Term[T]{0, make([]T, len(x))}
+	k.Activate(make([]T, len(x)), got, got, Term[T]{1, x}, zero, zero, zero)
+	tanhPortable(want, x)
 	if !math.IsNaN(float64(got[0])) || !slices.Equal(got[1:], want[1:]) {
-		t.Error("Tanh differs from the portable one, or loses a NaN")
+		t.Error("tanh differs from the portable one, or loses a NaN")
 	}
 	epsilon := map[int]float64{4: 0x1p-23, 8: 0x1p-52}[sizeOf[T]()]
 	for i := 1; i < len(x); i++ {

@@ -3,7 +3,7 @@ package kernel
 import "github.com/quench/quench/registry"
 
 const (
-	// Block is the unit of sites in [Matrix.MulSites].
+	// Block is the unit in which the sites of a product are shared out.
 	Block = 64
 	// stripBytes is the width of the columns that are worked on together, and a
 	// multiple of every panel's.
@@ -80,13 +80,13 @@ func (a *Matrix[T]) MulParallel(task *registry.Task, dst, src Batch[T]) {
 		return
 	}
 	task.Uninterrupted(roundUp(a.N, Block)/Block, func(_, block int) {
-		a.MulSites(dst, src, block*Block, min((block+1)*Block, a.N))
+		a.mulSites(dst, src, block*Block, min((block+1)*Block, a.N))
 	})
 }
 
-// MulSites is [Matrix.Mul] for the sites i from first up to end alone:
+// mulSites is [Matrix.Mul] for the sites i from first up to end alone:
 // dst_i = sum over all j of A_ij src_j. Both are multiples of [Block], or end is N.
-func (a *Matrix[T]) MulSites(dst, src Batch[T], first, end int) {
+func (a *Matrix[T]) mulSites(dst, src Batch[T], first, end int) {
 	if first%Block != 0 || end%Block != 0 && end != a.N {
 		panic("kernel: the sites are not whole blocks")
 	}

@@ -9,9 +9,6 @@ func combineAVX512Float32(dst []float32, x0 []float32, x1 []float32, x2 []float3
 func dotAVX512Float32(x []float32, y []float32) float32
 
 //go:noescape
-func tanhAVX512Float32(dst []float32, src []float32)
-
-//go:noescape
 func activateAVX512Float32(z []float32, m []float32, old []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, c0 float32, c1 float32, c2 float32, c3 float32) float32
 
 //go:noescape
@@ -19,9 +16,6 @@ func combineAVX512Float64(dst []float64, x0 []float64, x1 []float64, x2 []float6
 
 //go:noescape
 func dotAVX512Float64(x []float64, y []float64) float64
-
-//go:noescape
-func tanhAVX512Float64(dst []float64, src []float64)
 
 //go:noescape
 func activateAVX512Float64(z []float64, m []float64, old []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64) float64
@@ -33,9 +27,6 @@ func combineAVX2Float32(dst []float32, x0 []float32, x1 []float32, x2 []float32,
 func dotAVX2Float32(x []float32, y []float32) float32
 
 //go:noescape
-func tanhAVX2Float32(dst []float32, src []float32)
-
-//go:noescape
 func activateAVX2Float32(z []float32, m []float32, old []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, c0 float32, c1 float32, c2 float32, c3 float32) float32
 
 //go:noescape
@@ -43,9 +34,6 @@ func combineAVX2Float64(dst []float64, x0 []float64, x1 []float64, x2 []float64,
 
 //go:noescape
 func dotAVX2Float64(x []float64, y []float64) float64
-
-//go:noescape
-func tanhAVX2Float64(dst []float64, src []float64)
 
 //go:noescape
 func activateAVX2Float64(z []float64, m []float64, old []float64, x0 []float64, x1 []float64, x2 []float64, x3 []float64, c0 float64, c1 float64, c2 float64, c3 float64) float64

@@ -39,7 +39,7 @@ func accumulate32(out, src, panel []float32) {
 		t0, t1 := wide*float64(a[0])+float64(s0), wide*float64(a[1])+float64(s1)
 		t2, t3 := wide*float64(a[2])+float64(s2), wide*float64(a[3])+float64(s3)
 		if mayTie(t0) || mayTie(t1) || mayTie(t2) || mayTie(t3) {
-			s0, s1, s2, s3 = FMA32(x, a[0], s0), FMA32(x, a[1], s1), FMA32(x, a[2], s2), FMA32(x, a[3], s3)
+			s0, s1, s2, s3 = fma32(x, a[0], s0), fma32(x, a[1], s1), fma32(x, a[2], s2), fma32(x, a[3], s3)
 		} else {
 			s0, s1, s2, s3 = float32(t0), float32(t1), float32(t2), float32(t3)
 		}
@@ -51,8 +51,8 @@ func accumulate32(out, src, panel []float32) {
 // are the only sums that rounding twice can get wrong.
 func mayTie(x float64) bool { return math.Float64bits(x)<<36 == 0 && x != float64(float32(x)) }
 
-// FMA32 returns x*y+z rounded once, as the processor's instruction does.
-func FMA32(x, y, z float32) float32 {
+// fma32 returns x*y+z rounded once, as the processor's instruction does.
+func fma32(x, y, z float32) float32 {
 	product, addend := float64(x)*float64(y), float64(z) // exact
 	sum := product + addend
 	if mayTie(sum) {

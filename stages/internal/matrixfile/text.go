@@ -97,9 +97,7 @@ func (g *grid) readEither() (*registry.Couplings, error) {
 	return g.readEdges()
 }
 
-func hasWord(cells []string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool { return delimited.KindOf(cell) == delimited.Word })
-}
+func hasWord(cells []string) bool { return delimited.Holds(cells, delimited.Word) }
 
 // findTop passes over titles and a header of words, and sees whether the rows have labels.
 func (g *grid) findTop() error {
