@@ -1,6 +1,7 @@
 package twotime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,7 +14,9 @@ import (
 // A survey is what a look at the whole protocol tells the solver in advance.
 // Steps grow with t, and would otherwise pass over a brief change unawares.
 type survey struct {
-	breaks []interval // jumps and sharp kinks, each too brief to matter inside
+	// breaks are jumps and sharp kinks, each too brief to matter inside, and
+	// points that divide a steep change of a coupling.
+	breaks []interval
 	pieces []interval // on each of these the protocol is nearly a polynomial
 }
 
@@ -28,8 +31,13 @@ const (
 	// A protocol that misses every polynomial by breakDefect, however brief the
 	// interval, has a break. One that misses by pieceDefect needs shorter steps.
 	breakDefect, pieceDefect = 1e-11, 1e-7
-	maxTests                 = 200_000
-	probes                   = 17
+	// panelDefect is the miss of a coupling that a panel of the finest width bears.
+	panelDefect = 1e-4
+	// A kink on a cut would leave both sides smooth and go unseen. So cuts keep
+	// off the round fractions of t_max, where protocols have their kinks.
+	cutShare = math.Ln2 / math.Sqrt2
+	maxTests = 200_000
+	probes   = 17
 )
 
 var errRestless = errors.New("the protocol changes too often to follow up to t_max")
@@ -61,7 +69,7 @@ func surveyProtocol(schedule model.Schedule, landmarks []float64, tMax, finest f
 	}
 
 	var result survey
-	s.bisect(interval{0, tMax}, breakDefect, func(i interval, smooth bool) {
+	s.bisect(interval{0, tMax}, evenly(breakDefect), func(i interval, smooth bool) {
 		if smooth {
 			return
 		}
@@ -74,10 +82,47 @@ func surveyProtocol(schedule model.Schedule, landmarks []float64, tMax, finest f
 	})
 	from := 0.0
 	for _, next := range append(slices.Clone(result.breaks), interval{tMax, tMax}) {
-		s.bisect(interval{from, next.from}, pieceDefect, func(i interval, _ bool) { result.pieces = append(result.pieces, i) })
+		between := interval{from, next.from}
+		s.bisect(between, evenly(pieceDefect), func(i interval, _ bool) { result.pieces = append(result.pieces, i) })
+		result.breaks = append(result.breaks, s.divideSteep(between, finest)...)
 		from = next.to
 	}
+	slices.SortStableFunc(result.breaks, func(a, b interval) int { return cmp.Compare(a.from, b.from) })
 	return result, s.err
+}
+
+// divideSteep returns breaks around and within each change of a coupling that is
+// too steep for the finest panel. The couplings are factors in the memory
+// integrals, and a break leaves an edge between panels for good.
+func (s *surveyor) divideSteep(whole interval, finest float64) (breaks []interval) {
+	// A miss counts through its integral, so a narrower panel bears more.
+	allowed := func(i interval) [3]float64 {
+		defect := panelDefect * max(1, finest/i.width())
+		return [...]float64{math.Inf(1), defect, defect}
+	}
+	var panels []interval
+	s.bisect(whole, allowed, func(i interval, _ bool) {
+		if last := len(panels) - 1; last >= 0 {
+			if both := (interval{panels[last].from, i.to}); s.isSmooth(both, allowed(both)) {
+				panels[last] = both
+				return
+			}
+		}
+		panels = append(panels, i)
+	})
+	for k := 1; k < len(panels); k++ {
+		if min(panels[k-1].width(), panels[k].width()) < finest {
+			breaks = append(breaks, interval{panels[k].from, panels[k].from})
+		}
+	}
+	return breaks
+}
+
+// defects says by how much each of a sample's values may miss a polynomial on an interval.
+type defects func(interval) [3]float64
+
+func evenly(defect float64) defects {
+	return func(interval) [3]float64 { return [...]float64{defect, defect, defect} }
 }
 
 func (s *surveyor) sample(t float64) sample {
@@ -92,24 +137,25 @@ func (s *surveyor) sample(t float64) sample {
 func (s *surveyor) briefAt(t float64) float64 { return max(s.brief, 1e-12*t) }
 
 // bisect visits, in order, intervals that are smooth or too brief to divide.
-func (s *surveyor) bisect(i interval, defect float64, visit func(i interval, smooth bool)) {
+func (s *surveyor) bisect(i interval, allowed defects, visit func(i interval, smooth bool)) {
 	if s.tests++; s.tests > maxTests && s.err == nil {
 		s.err = fmt.Errorf("%w: it does so by t = %.4g", errRestless, i.from)
 	}
 	if s.err != nil || i.width() <= 0 {
 		return
 	}
-	if smooth := s.isSmooth(i, defect); smooth || i.width() < s.briefAt(i.to) {
+	if smooth := s.isSmooth(i, allowed(i)); smooth || i.width() < s.briefAt(i.to) {
 		visit(i, smooth)
 		return
 	}
-	s.bisect(interval{i.from, i.middle()}, defect, visit)
-	s.bisect(interval{i.middle(), i.to}, defect, visit)
+	cut := i.from + cutShare*i.width()
+	s.bisect(interval{i.from, cut}, allowed, visit)
+	s.bisect(interval{cut, i.to}, allowed, visit)
 }
 
 // isSmooth fits a polynomial through every other one of some Chebyshev points,
 // and tries it on the others and on the samples.
-func (s *surveyor) isSmooth(i interval, defect float64) bool {
+func (s *surveyor) isSmooth(i interval, defect [3]float64) bool {
 	var fitted, others []sample
 	var lowest, highest [3]float64
 	for k := range probes {
@@ -133,7 +179,7 @@ func (s *surveyor) isSmooth(i interval, defect float64) bool {
 	var allowed [3]float64
 	for n := range allowed {
 		rounding := 4e-15 * i.to * (highest[n] - lowest[n]) / i.width() // of t itself
-		allowed[n] = defect*max(1, -lowest[n], highest[n]) + min(rounding, (highest[n]-lowest[n])/100)
+		allowed[n] = defect[n]*max(1, -lowest[n], highest[n]) + min(rounding, (highest[n]-lowest[n])/100)
 	}
 	misses := func(probe sample) bool {
 		for n, value := range interpolateChebyshev(fitted, probe.t) {

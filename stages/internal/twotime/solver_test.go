@@ -87,6 +87,34 @@ func TestALateQuenchRepeatsAnEarlyOne(t *testing.T) {
 	}
 }
 
+func TestRampsMayEndAtRoundFractionsOfTheRun(t *testing.T) {
+	problem := quench(3, 1, 1, 0.5, 4)
+	problem.Schedule = func(t float64) (model.Controls, error) {
+		return model.Controls{Temperature: max(0, 1-t/2), Matrix: min(t, 1), Tensor: 1}, nil
+	}
+	got := observe(t, solve(t, problem), problem.TMax)
+	// From the trapezoid rule on uniform grids, with Richardson extrapolation.
+	for name, want := range map[string]float64{"m": 0.576032, "mu": 3.222748, "energy": -1.314289} {
+		near(t, name, got[name]/want, 1, 1e-4)
+	}
+}
+
+func TestASteepChangeOfACouplingActsAsAJump(t *testing.T) {
+	after := func(width float64) map[string]float64 {
+		problem := quench(3, 0.7, 0.5, 0.01, 2)
+		problem.Schedule = func(t float64) (model.Controls, error) {
+			return model.Controls{Temperature: 1, Matrix: 1 + math.Tanh((t-1)/width)/2, Tensor: 1}, nil
+		}
+		return observe(t, solve(t, problem), problem.TMax)
+	}
+	jump := after(1e-300)
+	for _, width := range []float64{1e-2, 1e-3} {
+		for name, got := range after(width) {
+			near(t, name, got/jump[name], 1, 1e-4)
+		}
+	}
+}
+
 func TestTighterTolerancesGiveSmallerErrors(t *testing.T) {
 	const want = 4.292024146249e-01 // m(20) of p3_easy.csv, in the middle of the jump
 	for _, tolerance := range []float64{1e-2, 1e-3, 1e-5, 1e-6} {
