@@ -71,6 +71,30 @@ func TestEqualValuesOfByShareAColourAndAnEntry(t *testing.T) {
 	}
 }
 
+func TestAutomaticDashesAvoidThoseThatLayersName(t *testing.T) {
+	table := xy([]float64{0, 1}, 0, 1)
+	for styles, want := range map[[3]string][3]figure.Dash{
+		{"dashed", "auto", "auto"}: {figure.Dashed, figure.Solid, figure.DashDot},
+		{"auto", "auto", "dashed"}: {figure.Solid, figure.DashDot, figure.Dashed},
+		{"line", "auto", "dotted"}: {figure.Solid, figure.Dashed, figure.Dotted},
+	} {
+		p := linesOf(table, "x", "y")
+		p.Layers = map[string]layer{}
+		for k, style := range styles {
+			l := layerOf(table, "x", "y")
+			l.Style = style
+			p.Layers[fmt.Sprint("layer", k)] = l
+		}
+		var got [3]figure.Dash
+		for k, series := range plotsOf(t, draw(t, lines, p))[0].Series[1:] {
+			got[k] = series.Dash
+		}
+		if got != want {
+			t.Errorf("the styles %v have the dashes %v, not %v", styles, got, want)
+		}
+	}
+}
+
 func TestLabelsShowValues(t *testing.T) {
 	p := linesOf(xy([]float64{0, 1}, 0, 1), "x", "y")
 	p.Title, p.Values = `$T_c = \value{tc}$, \value[2]{small}`, map[string]float64{"tc": 2.269185, "small": -1.26e-7}

@@ -25,6 +25,8 @@ type stylist struct {
 	listed        map[string]bool
 	lines, marked int // sources drawn so far as bare lines, and with markers
 	tookBlack     bool
+	// dashes are those to hand out: all but the broken ones that a source names.
+	dashes []figure.Dash
 }
 
 // addSeries styles the sources and adds them to the plot.
@@ -40,6 +42,7 @@ func (d *drawing) addSeries(sources []source) error {
 			t.users[key]++
 		}
 	}
+	t.reserveDashes()
 	if err := t.chooseRamp(); err != nil {
 		return err
 	}
@@ -47,6 +50,31 @@ func (d *drawing) addSeries(sources []source) error {
 		t.add(s)
 	}
 	return nil
+}
+
+func (t *stylist) reserveDashes() {
+	for k := range figure.Dashes {
+		dash := figure.Solid + figure.Dash(k)
+		if !slices.ContainsFunc(t.sources, func(s source) bool { return t.hasOwnDash(s) && namedDashes[s.Style] == dash }) {
+			t.dashes = append(t.dashes, dash)
+		}
+	}
+}
+
+// hasOwnDash reports whether all curves of a source have a broken line that it names.
+func (t *stylist) hasOwnDash(s source) bool {
+	if dash, named := namedDashes[s.Style]; !named || dash == figure.Solid || len(s.curves) == 0 {
+		return false
+	}
+	hues, variants := t.traits(s)
+	return variants[0].key == "" && (hues[0].key == "" || !t.hasOneColor(s) || t.anyShared(hues))
+}
+
+func (t *stylist) hasOneColor(s source) bool { return s.Color != "" || t.plot.Grid != nil }
+
+// anyShared reports whether several sources have one of these hues.
+func (t *stylist) anyShared(hues []trait) bool {
+	return slices.ContainsFunc(hues, func(hue trait) bool { return hue.key != "" && t.users[hue.key] > 1 })
 }
 
 // chooseRamp gives many values of one numeric column a colour bar in place of a legend.
@@ -155,9 +183,9 @@ var (
 )
 
 // patterned gives a manner the dash and marker of the given numbers, unless the source names its own.
-func patterned(manner figure.Style, s source, dash, marker int, varies bool) figure.Style {
+func (t *stylist) patterned(manner figure.Style, s source, dash, marker int, varies bool) figure.Style {
 	if manner.Dash != figure.NoLine {
-		manner.Dash = figure.Solid + figure.Dash(dash%figure.Dashes)
+		manner.Dash = t.dashes[dash%len(t.dashes)]
 		// Bare lines of one colour must differ, even if the style is named.
 		if named, ok := namedDashes[s.Style]; ok && (!varies || manner.Marker != figure.NoMarker) {
 			manner.Dash = named
@@ -210,8 +238,7 @@ func (t *stylist) add(s source) {
 	manner := t.manner(s)
 	hues, variants := t.traits(s)
 	bare := manner.Marker == figure.NoMarker
-	oneColor := s.Color != "" || t.plot.Grid != nil
-	shared := slices.ContainsFunc(hues, func(hue trait) bool { return hue.key != "" && t.users[hue.key] > 1 })
+	oneColor, shared := t.hasOneColor(s), t.anyShared(hues)
 	styles := make([]figure.Style, len(s.curves))
 	variantNumbers, hueNumbers := map[string]int{}, map[string]int{}
 	for i, c := range s.curves {
@@ -236,7 +263,7 @@ func (t *stylist) add(s source) {
 		if !bare {
 			dash = 0
 		}
-		styles[i] = patterned(manner, s, dash, marker, varies)
+		styles[i] = t.patterned(manner, s, dash, marker, varies)
 		styles[i].Color = ink
 		t.plot.Series = append(t.plot.Series, figure.Series{Runs: c.runs, Style: styles[i]})
 	}
@@ -244,7 +271,7 @@ func (t *stylist) add(s source) {
 	switch {
 	case !bare:
 		t.marked += len(variantNumbers)
-	case s.area:
+	case s.area || t.hasOwnDash(s):
 	case oneColor && !shared:
 		t.lines += len(hueNumbers) * len(variantNumbers)
 	default:
