@@ -115,6 +115,13 @@ func TestASteepChangeOfACouplingActsAsAJump(t *testing.T) {
 	}
 }
 
+func TestTheFinestPanelMayNarrowInTheFirstSteps(t *testing.T) {
+	problem := quench(3, math.Inf(1), math.Inf(1), 0.5, 1)
+	problem.Schedule = bath(func(t float64) float64 { return 1.75 + t })
+	// Without forces, m = m0 exp(-int T dt).
+	near(t, "m", observe(t, solve(t, problem), 1)["m"]/(0.5*math.Exp(-2.25)), 1, 1e-4)
+}
+
 func TestTighterTolerancesGiveSmallerErrors(t *testing.T) {
 	const want = 4.292024146249e-01 // m(20) of p3_easy.csv, in the middle of the jump
 	for _, tolerance := range []float64{1e-2, 1e-3, 1e-5, 1e-6} {

@@ -39,7 +39,8 @@ func (s *Solver) step() error {
 	}
 	t, stop, aims := s.Time(), s.nextStop(), settingsFor(s.problem.Tolerance, s.Dominance)
 	rate := s.problem.fastestRate(s.controls(t), s.Recent[len(s.Recent)-1].scalars()[atMu])
-	if len(s.Recent) > bdfOrder {
+	// The first row after a break has panels of no width, and cannot be copied to another layout.
+	if len(h.Rows)-h.last().First > unsettledRows {
 		s.adaptLayout(s.Control.Step/aims.stepShare, finestFor(rate))
 	}
 	l := &h.current().Layout
