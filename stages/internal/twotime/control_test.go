@@ -36,7 +36,7 @@ func TestStepsLandOnTheEndWithoutASliver(t *testing.T) {
 }
 
 func TestSurveyFindsJumpsAndLeavesSmoothProtocolsAlone(t *testing.T) {
-	smooth, err := surveyProtocol(bath(func(t float64) float64 { return 1 + math.Exp(-t/3) }), nil, 1e6, 0.25)
+	smooth, err := surveyProtocol(bath(func(t float64) float64 { return 1 + math.Exp(-t/3) }), nil, 1e6, 0.25, defaultTolerance)
 	if err != nil || len(smooth.breaks) > 0 || smooth.stepLimit(1, 1e6) > 2*3 || smooth.stepLimit(1e5, 1e6) < 1e4 {
 		t.Errorf("a smooth protocol gave %v, %v", smooth, err)
 	}
@@ -45,13 +45,13 @@ func TestSurveyFindsJumpsAndLeavesSmoothProtocolsAlone(t *testing.T) {
 			return 2
 		}
 		return 1
-	}), []float64{5000.0005}, 1e4, 0.25)
+	}), []float64{5000.0005}, 1e4, 0.25, defaultTolerance)
 	if err != nil || len(pulse.breaks) != 2 {
 		t.Fatalf("a pulse gave %v, %v", pulse.breaks, err)
 	}
 	near(t, "its start", pulse.breaks[0].to, 5000, 0)
 	near(t, "its end", pulse.breaks[1].to, 5000.001, 0)
-	if _, err := surveyProtocol(bath(func(t float64) float64 { return 2 + math.Sin(t) }), nil, 1e6, 0.25); !errors.Is(err, errRestless) {
+	if _, err := surveyProtocol(bath(func(t float64) float64 { return 2 + math.Sin(t) }), nil, 1e6, 0.25, defaultTolerance); !errors.Is(err, errRestless) {
 		t.Errorf("an endless wave gave %v", err)
 	}
 }

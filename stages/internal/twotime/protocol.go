@@ -15,7 +15,7 @@ import (
 // Steps grow with t, and would otherwise pass over a brief change unawares.
 type survey struct {
 	// breaks are jumps and sharp kinks, each too brief to matter inside, and
-	// points that divide a steep change of a coupling.
+	// points that divide a steep change.
 	breaks []interval
 	pieces []interval // on each of these the protocol is nearly a polynomial
 }
@@ -31,8 +31,6 @@ const (
 	// A protocol that misses every polynomial by breakDefect, however brief the
 	// interval, has a break. One that misses by pieceDefect needs shorter steps.
 	breakDefect, pieceDefect = 1e-11, 1e-7
-	// panelDefect is the miss of a coupling that a panel of the finest width bears.
-	panelDefect = 1e-4
 	// A kink on a cut would leave both sides smooth and go unseen. So cuts keep
 	// off the round fractions of t_max, where protocols have their kinks.
 	cutShare = math.Ln2 / math.Sqrt2
@@ -57,7 +55,7 @@ type surveyor struct {
 
 // surveyProtocol looks at the protocol at the landmarks and at closely spaced
 // times up to tMax. Nothing in the dynamics is quicker than the time finest.
-func surveyProtocol(schedule model.Schedule, landmarks []float64, tMax, finest float64) (survey, error) {
+func surveyProtocol(schedule model.Schedule, landmarks []float64, tMax, finest, tolerance float64) (survey, error) {
 	s := surveyor{schedule: schedule, brief: 1e-6 * finest}
 	times := slices.DeleteFunc(slices.Clone(landmarks), func(t float64) bool { return !(t > 0 && t < tMax) })
 	for t := 0.0; t < tMax; t += sampleSpacing * (t + 16*finest) {
@@ -84,22 +82,19 @@ func surveyProtocol(schedule model.Schedule, landmarks []float64, tMax, finest f
 	for _, next := range append(slices.Clone(result.breaks), interval{tMax, tMax}) {
 		between := interval{from, next.from}
 		s.bisect(between, evenly(pieceDefect), func(i interval, _ bool) { result.pieces = append(result.pieces, i) })
-		result.breaks = append(result.breaks, s.divideSteep(between, finest)...)
+		result.breaks = append(result.breaks, s.divideSteep(between, finest, tolerance)...)
 		from = next.to
 	}
 	slices.SortStableFunc(result.breaks, func(a, b interval) int { return cmp.Compare(a.from, b.from) })
 	return result, s.err
 }
 
-// divideSteep returns breaks around and within each change of a coupling that is
-// too steep for the finest panel. The couplings are factors in the memory
-// integrals, and a break leaves an edge between panels for good.
-func (s *surveyor) divideSteep(whole interval, finest float64) (breaks []interval) {
+// divideSteep returns breaks around and within each change that is too steep for
+// the finest panel. It stays in the memory integrals at that t', and a break
+// leaves an edge between panels there for good.
+func (s *surveyor) divideSteep(whole interval, finest, tolerance float64) (breaks []interval) {
 	// A miss counts through its integral, so a narrower panel bears more.
-	allowed := func(i interval) [3]float64 {
-		defect := panelDefect * max(1, finest/i.width())
-		return [...]float64{math.Inf(1), defect, defect}
-	}
+	allowed := func(i interval) float64 { return 2 * tolerance * max(1, finest/i.width()) }
 	var panels []interval
 	s.bisect(whole, allowed, func(i interval, _ bool) {
 		if last := len(panels) - 1; last >= 0 {
@@ -118,12 +113,10 @@ func (s *surveyor) divideSteep(whole interval, finest float64) (breaks []interva
 	return breaks
 }
 
-// defects says by how much each of a sample's values may miss a polynomial on an interval.
-type defects func(interval) [3]float64
+// defects says by how much the protocol may miss a polynomial on an interval.
+type defects func(interval) float64
 
-func evenly(defect float64) defects {
-	return func(interval) [3]float64 { return [...]float64{defect, defect, defect} }
-}
+func evenly(defect float64) defects { return func(interval) float64 { return defect } }
 
 func (s *surveyor) sample(t float64) sample {
 	c, err := s.schedule(t)
@@ -155,7 +148,7 @@ func (s *surveyor) bisect(i interval, allowed defects, visit func(i interval, sm
 
 // isSmooth fits a polynomial through every other one of some Chebyshev points,
 // and tries it on the others and on the samples.
-func (s *surveyor) isSmooth(i interval, defect [3]float64) bool {
+func (s *surveyor) isSmooth(i interval, defect float64) bool {
 	var fitted, others []sample
 	var lowest, highest [3]float64
 	for k := range probes {
@@ -179,7 +172,7 @@ func (s *surveyor) isSmooth(i interval, defect [3]float64) bool {
 	var allowed [3]float64
 	for n := range allowed {
 		rounding := 4e-15 * i.to * (highest[n] - lowest[n]) / i.width() // of t itself
-		allowed[n] = defect[n]*max(1, -lowest[n], highest[n]) + min(rounding, (highest[n]-lowest[n])/100)
+		allowed[n] = defect*max(1, -lowest[n], highest[n]) + min(rounding, (highest[n]-lowest[n])/100)
 	}
 	misses := func(probe sample) bool {
 		for n, value := range interpolateChebyshev(fitted, probe.t) {

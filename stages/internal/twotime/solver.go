@@ -46,7 +46,7 @@ func New(problem Problem) (*Solver, error) {
 	}
 	s := &Solver{problem: problem}
 	s.Finest = finestFor(problem.fastestRate(start, 0))
-	if s.survey, err = surveyProtocol(problem.Schedule, problem.Landmarks, problem.TMax, s.Finest); err != nil {
+	if s.survey, err = surveyProtocol(problem.Schedule, problem.Landmarks, problem.TMax, s.Finest, problem.Tolerance); err != nil {
 		return nil, err
 	}
 	end, err := problem.Schedule(problem.TMax)

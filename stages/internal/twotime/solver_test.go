@@ -122,6 +122,15 @@ func TestTheFinestPanelMayNarrowInTheFirstSteps(t *testing.T) {
 	near(t, "m", observe(t, solve(t, problem), 1)["m"]/(0.5*math.Exp(-2.25)), 1, 1e-4)
 }
 
+func TestABriefPulseOfHeatIsFollowedAtATightTolerance(t *testing.T) {
+	onlyIfSlow(t)
+	problem := quench(3, 0.8, 0.12, 1e-4, 69)
+	problem.Schedule = bath(func(t float64) float64 { return 1 + 0.35/(1+model.Power((t-46)/0.048, 2)) })
+	coarse := observe(t, solve(t, problem), problem.TMax)["m"]
+	problem.Tolerance = 1e-4
+	near(t, "m", coarse/observe(t, solve(t, problem), problem.TMax)["m"], 1, defaultTolerance)
+}
+
 func TestTighterTolerancesGiveSmallerErrors(t *testing.T) {
 	const want = 4.292024146249e-01 // m(20) of p3_easy.csv, in the middle of the jump
 	for _, tolerance := range []float64{1e-2, 1e-3, 1e-5, 1e-6} {
