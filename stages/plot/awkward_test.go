@@ -70,6 +70,8 @@ func TestAwkwardDataGiveAFigureAndAWarning(t *testing.T) {
 	}
 	expect(t, verdict(t, histogram, histogramOf(xy(nil), "x")), `warning: the table has no value of "x"`)
 	expect(t, verdict(t, heatmap, heatmapOf(xy(nil), "x", "y", "y")), "warning: the table has no row")
+	unplaced := xy([]float64{1, 2, registry.Empty()}, 1, 2, 3)
+	expect(t, verdict(t, heatmap, heatmapOf(unplaced, "x", "y", "y")), `warning: left out 1 of 3 values of "y"`)
 	flat := heatmapOf(tabulate(axis("x", 1, 2), axis("y", 1, 2), []string{"z"}, func(_, _ float64) []float64 { return []float64{1} }), "x", "y", "z")
 	expect(t, verdict(t, heatmap, flat), `warning: all cells have the same "z"`)
 	expect(t, verdict(t, histogram, histogramOf(xy(xs, 1, 1, 1, 1), "y")), `warning: `, `only one value of "y"`)

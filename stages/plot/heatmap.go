@@ -88,9 +88,12 @@ func (p heatmapParams) arrange(d *drawing, xs, ys, zs []float64) (*figure.Grid, 
 	}
 	values := slices.Repeat([]float64{math.NaN()}, len(columns)*len(rows))
 	firstRows := slices.Repeat([]int{-1}, len(values))
-	given, drawn := 0, 0
+	given, drawn, unplaced := 0, 0, 0
 	for row, z := range zs {
 		if math.IsNaN(xs[row]) || math.IsNaN(ys[row]) {
+			if !math.IsNaN(z) {
+				unplaced++
+			}
 			continue
 		}
 		cell := centreOf(rows, ys[row])*len(columns) + centreOf(columns, xs[row])
@@ -106,6 +109,9 @@ func (p heatmapParams) arrange(d *drawing, xs, ys, zs []float64) (*figure.Grid, 
 	}
 	if drawn == 0 {
 		return nil, nil, nil
+	}
+	if unplaced > 0 {
+		d.task.Warn("left out %d of %d values of %q, for want of a place in %q or %q", unplaced, len(zs), p.Z, p.X, p.Y)
 	}
 	if given < len(values)/4 {
 		d.task.Warn("only %d of %d cells have a row; %q and %q do not seem to lie on a grid", given, len(values), p.X, p.Y)
