@@ -101,7 +101,7 @@ func (p *evolveParams) landmarks() []float64 {
 type evolveOutputs struct {
 	Series     *registry.Table `output:"series" columns:"t,m,mu,energy" doc:"A row for each of times, in ascending order: the overlap with the signal, the spherical multiplier and (H_2 + H_p)/N."`
 	TwoTime    *registry.Table `output:"two_time" columns:"t,t_prime,C,R,chi" doc:"A row for each pair with t_prime <= t: the correlation, the response, and its integral chi from t_prime to t."`
-	Relaxation *registry.Table `output:"relaxation" columns:"tau" doc:"One row: the first time at which m reaches level, empty if it does not by t_max."`
+	Relaxation *registry.Table `output:"relaxation" columns:"tau" doc:"One row: the first time at which m is at least level, so 0 if m0 is; empty if there is none by t_max."`
 }
 
 var evolveStage = registry.Define(registry.Spec{
